@@ -1,0 +1,156 @@
+"""A number type for numba that holds one value for each path of a tile.
+
+The model is written as if for one path. Each value in it is an LLVM vector, so every operation is
+SIMD and sums stay in registers even though layer sizes are known only at run time. A plain number
+mixed with lanes takes their precision, so constants never promote float32 to float64.
+"""
+
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from outpace.rollout.layout import LANES
+
+Lanes: TypeAlias = Any
+"""Names the type in signatures; its values exist only inside compiled code."""
+
+FUSED = ("contract",)
+"""A multiply and an add may fuse into one instruction; nothing is reordered."""
+
+# 2^f on [-1/2, 1/2], highest power first; relative error below 2e-7, and exact at 0.
+_EXP2_POLYNOMIAL = (1.3264727e-3, 9.6715129e-3, 5.5507337e-2, 2.4022242e-1, 6.9314700e-1, 1.0)
+_ROUNDER = 1.5 * 2**23  # Adding it to a float32 leaves the nearest integer in the low bits.
+
+
+class LanesType(types.Type):
+    def __init__(self, dtype: types.Type) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: LanesType) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+
+
+def pick(builder: Any, vector: Any, positions: Iterable[int]) -> Any:
+    """Emits the vector made of the elements at `positions`."""
+    chosen = list(positions)
+    mask = ir.Constant(ir.VectorType(ir.IntType(32), len(chosen)), chosen)
+    return builder.shuffle_vector(vector, vector, mask)
+
+
+def spread(context: Any, builder: Any, value: Any, source: types.Type, dtype: types.Type) -> Any:
+    """Emits `value` as lanes of `dtype`: itself, or a plain number repeated."""
+    if isinstance(source, LanesType):
+        return value
+    number = context.cast(builder, value, source, dtype)
+    empty = ir.Constant(ir.VectorType(number.type, 1), ir.Undefined)
+    return pick(builder, builder.insert_element(empty, number, ir.IntType(32)(0)), [0] * LANES)
+
+
+def _lanes_among(*operands: types.Type) -> Any:
+    return next((each for each in operands if isinstance(each, LanesType)), None)
+
+
+def _define(function: Any, emit: Callable[[Any, Any, Any], Any], compares: bool = False) -> None:
+    """Teaches numba `function` of two operands, at least one of which is lanes."""
+
+    def result_type(left: types.Type, right: types.Type) -> Any:
+        lanes = _lanes_among(left, right)
+        return LanesType(types.boolean) if lanes and compares else lanes
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        dtype = _lanes_among(*signature.args).dtype
+        operands = zip(values, signature.args, strict=True)
+        return emit(builder, *(spread(context, builder, *each, dtype) for each in operands))
+
+    type_callable(function)(lambda _: result_type)
+    for operands in (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType):
+        lower_builtin(function, *operands)(generate)
+
+
+def _arithmetic(instruction: str) -> Callable[[Any, Any, Any], Any]:
+    return lambda builder, left, right: getattr(builder, instruction)(left, right, flags=FUSED)
+
+
+def _comparison(sign: str) -> Callable[[Any, Any, Any], Any]:
+    return lambda builder, left, right: builder.fcmp_ordered(sign, left, right)
+
+
+def _extreme(sign: str) -> Callable[[Any, Any, Any], Any]:
+    # A NaN on the left comes through, so that an overflow is seen and not clamped away.
+    return lambda builder, left, right: builder.select(
+        builder.fcmp_ordered(sign, right, left), right, left
+    )
+
+
+def maximum(left: Lanes, right: Lanes) -> Lanes:
+    """The larger value in each lane. Compiled code only."""
+
+
+def minimum(left: Lanes, right: Lanes) -> Lanes:
+    """The smaller value in each lane. Compiled code only."""
+
+
+for _name, _instruction in dict(add="fadd", sub="fsub", mul="fmul", truediv="fdiv").items():
+    _define(getattr(operator, _name), _arithmetic(_instruction))
+    _define(getattr(operator, f"i{_name}"), _arithmetic(_instruction))
+for _function, _sign in (operator.gt, ">"), (operator.lt, "<"), (operator.eq, "=="):
+    _define(_function, _comparison(_sign), compares=True)
+_define(maximum, _extreme(">"))
+_define(minimum, _extreme("<"))
+
+
+@intrinsic
+def where(_: Any, condition: LanesType, chosen: types.Type, otherwise: types.Type) -> Any:
+    """`chosen` in the lanes where `condition` holds, else `otherwise`."""
+    lanes = _lanes_among(chosen, otherwise)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        options = zip(values[1:], signature.args[1:], strict=True)
+        return builder.select(
+            values[0], *(spread(context, builder, *each, lanes.dtype) for each in options)
+        )
+
+    return lanes(condition, chosen, otherwise), generate
+
+
+@intrinsic
+def filled(_: Any, like: Any, number: types.Number) -> Any:
+    """`number` in every lane, at the precision of `like`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return spread(context, builder, values[1], signature.args[1], like.dtype)
+
+    return LanesType(like.dtype)(like, number), generate
+
+
+@intrinsic
+def exp2(_: Any, power: LanesType) -> Any:
+    """2 to the `power`, which must lie within +-126. Exact in float64, a polynomial in float32."""
+
+    def exact(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(values[0].type, [values[0].type])
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.exp2.v{LANES}f64")
+        return builder.call(function, values)
+
+    def polynomial(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        floats, integers = values[0].type, ir.VectorType(ir.IntType(32), LANES)
+        shifted = builder.fadd(values[0], floats([_ROUNDER] * LANES))
+        fraction = builder.fsub(values[0], builder.fsub(shifted, floats([_ROUNDER] * LANES)))
+        total, *rest = (floats([coefficient] * LANES) for coefficient in _EXP2_POLYNOMIAL)
+        for coefficient in rest:
+            total = builder.fmul(total, fraction, flags=FUSED)
+            total = builder.fadd(total, coefficient, flags=FUSED)
+        exponent = builder.shl(builder.bitcast(shifted, integers), integers([23] * LANES))
+        return builder.bitcast(builder.add(builder.bitcast(total, integers), exponent), floats)
+
+    return power(power), exact if power.dtype == types.float64 else polynomial

@@ -1,0 +1,1 @@
+"""Where paths of returns come from."""

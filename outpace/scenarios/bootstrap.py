@@ -1,0 +1,153 @@
+"""The stationary block bootstrap (Algorithm A.1), compounded to the rebalancing dates."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from outpace.rollout.jit import kernel, stage
+from outpace.rollout.layout import LANES, Floats, Paths, aligned_empty, tiles_for
+
+Integers = NDArray[np.integer[Any]]
+
+# SplitMix64 (Steele, Lea and Flood 2014). Each draw is a function of the key, the path and the
+# period, so a path is the same in whatever batch, and on whatever thread, it is drawn.
+_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+_MIXERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+_HALF, _LOW_HALF = np.uint64(32), np.uint64(2**32 - 1)
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """Paths made of blocks of whole rows of a history, which is treated as a circle.
+
+    Attributes:
+        history: float32 simple returns, (periods, columns), with no gaps.
+        assets: How many of the leading columns may be held.
+        benchmark: The benchmark's weight in each column. It rebalances when the portfolio does.
+        block_size: Mean length of the geometrically distributed blocks, in periods.
+        dates: Periods elapsed at each rebalancing date and at the horizon, starting from 0.
+    """
+
+    history: Floats
+    assets: int
+    benchmark: Floats
+    block_size: float
+    dates: Integers
+
+    @property
+    def bytes_per_path(self) -> int:
+        return 4 * (len(self.dates) - 1) * (self.assets + 1)
+
+    def draw(self, key: int, count: int, first: int = 0) -> Paths:
+        """Paths `first` to `first + count` of the random stream `key`."""
+        tiles = tiles_for(count)
+        returns = aligned_empty((tiles, len(self.dates) - 1, self.assets + 1, LANES), np.float32)
+        _draw(
+            np.ascontiguousarray(self.history, np.float32),
+            self.benchmark.astype(np.float32),
+            self.dates.astype(np.int64),
+            _restart_threshold(self.block_size),
+            np.uint64(key),
+            first,
+            returns,
+        )
+        return Paths(returns, count)
+
+    def redraw_history(self, key: int, count: int) -> list["Bootstrap"]:
+        """Bootstraps of `count` histories that might have been, each as long as this one.
+
+        Both stages cut blocks. Each cuts less often, so that together they cut as often as one.
+        """
+        outer = 2 * self.block_size
+        inner = 2 * self.block_size - 1  # (1 - 1/outer) (1 - 1/inner) = 1 - 1/block_size
+        periods = len(self.history)
+        row_numbers = np.arange(periods, dtype=np.float32)[:, None]
+        shuffle = Bootstrap(row_numbers, 1, np.zeros(1), outer, np.arange(periods + 1))
+        drawn = shuffle.draw(key, count).returns[:, :, 0]
+        orders = drawn.transpose(0, 2, 1).reshape(-1, periods)[:count].astype(np.int64)
+        return [replace(self, history=self.history[order], block_size=inner) for order in orders]
+
+
+def _restart_threshold(block_size: float) -> np.uint64:
+    return np.uint64(round(2**32 / block_size))
+
+
+@stage
+def _mix(state: np.uint64) -> np.uint64:
+    state = (state ^ (state >> np.uint64(30))) * _MIXERS[0]
+    state = (state ^ (state >> np.uint64(27))) * _MIXERS[1]
+    return state ^ (state >> np.uint64(31))
+
+
+@stage
+def _advance(rows: Integers, seeds: Any, period: int, threshold: np.uint64, length: int) -> None:
+    """Moves each path on a row, or with chance 1 / block_size to a new block anywhere."""
+    for lane in range(LANES):
+        draw = _mix(seeds[lane] + np.uint64(period) * _GAMMA)
+        anywhere = np.uint32(((draw >> _HALF) * np.uint64(length)) >> _HALF)
+        following = np.uint32(rows[lane] + 1) if rows[lane] + 1 < length else np.uint32(0)
+        rows[lane] = anywhere if period == 0 or (draw & _LOW_HALF) < threshold else following
+
+
+@stage
+def _compound(totals: Floats, history: Floats, rows: Integers, first: bool) -> None:
+    for column in range(len(totals)):
+        if first:
+            for lane in range(LANES):
+                totals[column, lane] = history[rows[lane], column]
+        else:
+            for lane in range(LANES):
+                rate = history[rows[lane], column]
+                totals[column, lane] += rate + totals[column, lane] * rate
+
+
+@stage
+def _write_step(out: Floats, totals: Floats, benchmark: Floats) -> None:
+    assets = len(out) - 1
+    for column in range(assets):
+        for lane in range(LANES):
+            out[column, lane] = totals[column, lane]
+    for lane in range(LANES):
+        out[assets, lane] = 0.0
+    for column in range(len(totals)):
+        weight = benchmark[column]
+        for lane in range(LANES):
+            out[assets, lane] += weight * totals[column, lane]
+
+
+@stage
+def _draw_tile(
+    history: Floats,
+    benchmark: Floats,
+    dates: Integers,
+    threshold: np.uint64,
+    key: np.uint64,
+    first: int,
+    out: Floats,
+) -> None:
+    seeds, rows = np.empty(LANES, np.uint64), np.zeros(LANES, np.uint32)
+    totals = np.empty((len(benchmark), LANES), np.float32)
+    for lane in range(LANES):
+        seeds[lane] = _mix(key + np.uint64(first + lane) * _GAMMA)
+    for step in range(len(dates) - 1):
+        for period in range(dates[step], dates[step + 1]):
+            _advance(rows, seeds, period, threshold, len(history))
+            _compound(totals, history, rows, period == dates[step])
+        _write_step(out[step], totals, benchmark)
+
+
+@kernel(parallel=True)
+def _draw(
+    history: Floats,
+    benchmark: Floats,
+    dates: Integers,
+    threshold: np.uint64,
+    key: np.uint64,
+    first: int,
+    returns: Floats,
+) -> None:
+    for tile in numba.prange(len(returns)):
+        _draw_tile(history, benchmark, dates, threshold, key, first + tile * LANES, returns[tile])

@@ -1,0 +1,21 @@
+"""Outpace finds the strategy that best beats a benchmark, and says how well it holds up."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from outpace.errors import OutpaceError
+    from outpace.jobs import Outcome, run
+    from outpace.rcnn.policy import Policy
+
+__version__ = "0.1.0"
+__all__ = ["Outcome", "OutpaceError", "Policy", "run"]
+
+_HOMES = {"Outcome": "jobs", "OutpaceError": "errors", "Policy": "rcnn.policy", "run": "jobs"}
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that the specs and the command line load without the numerics."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'outpace' has no attribute {name!r}")
+    return getattr(import_module(f"outpace.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""Return histories: reading them, checking them and choosing part of one."""

@@ -1,0 +1,112 @@
+"""Running a job of any kind. The library call and the workers both come through here."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from outpace.data.frames import from_frame
+from outpace.data.panel import Panel
+from outpace.data.samples import EXAMPLE_JOB, SAMPLES
+from outpace.errors import InvalidRequestError, name_some
+from outpace.progress import Listener, Progress
+from outpace.rcnn.plan import make_plan
+from outpace.rcnn.policy import Policy
+from outpace.specs.data import ReadOptions
+from outpace.specs.kinds import JobRequest, JobResult
+from outpace.specs.parsing import parse
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A finished job. `request` has every default filled in, and `policies` is keyed by id."""
+
+    request: JobRequest
+    result: JobResult
+    policies: dict[str, Policy]
+
+    @property
+    def policy(self) -> Policy:
+        return self.policies[self.result.policy]
+
+
+def run(
+    request: JobRequest | Mapping[str, Any],
+    data: pd.DataFrame | None = None,
+    *,
+    values: str = "returns",
+    unit: str | None = None,
+    periods_per_year: float | None = None,
+    progress: Listener | None = None,
+) -> Outcome:
+    """Runs a job in this process, with no server.
+
+    Args:
+        request: The body of `POST /jobs`.
+        data: One column an asset, indexed by date. Without it, `data.dataset` must name a sample.
+        values: "returns" or "prices".
+        unit: "decimal" or "percent", for returns.
+        periods_per_year: Needed where the index holds no dates.
+        progress: Called with the share done and the name of the stage.
+    """
+    request = parse(JobRequest, request)
+    if data is not None:
+        options = {"values": values, "unit": unit, "periods_per_year": periods_per_year}
+        panel = from_frame(data, parse(ReadOptions, options))
+    elif request.data.dataset in SAMPLES:
+        panel = SAMPLES[request.data.dataset].panel()
+    else:
+        raise InvalidRequestError(
+            f"Pass a DataFrame, or name a sample: {name_some(SAMPLES)}.", "/data/dataset"
+        )
+    return execute(request, panel, progress)
+
+
+def prepare(request: JobRequest, panel: Panel) -> JobRequest:
+    """Checks `request` against the data, and fills in every default and the seed. No torch."""
+    return make_plan(request, panel).request
+
+
+def execute(
+    request: JobRequest,
+    panel: Panel,
+    listener: Listener | None = None,
+    new_id: Callable[[], str] | None = None,
+) -> Outcome:
+    """Does the work. `new_id` names the policies; by default they are numbered."""
+    from outpace.rcnn.job import run_rcnn  # Imports torch, which the API process must not load.
+
+    policies: dict[str, Policy] = {}
+
+    def keep(policy: Policy) -> str:
+        name = new_id() if new_id else f"policy-{len(policies) + 1}"
+        policies[name] = policy
+        return name
+
+    with _reproducible():
+        plan = make_plan(request, panel)
+        return Outcome(plan.request, run_rcnn(plan, Progress(listener), keep), policies)
+
+
+def warm_up() -> None:
+    """Loads the libraries and compiles the kernels, by running the smallest real job."""
+    small = {"train_paths": 100, "test_paths": 100}
+    quick = {"horizon_years": 1, "holdout_fraction": 0, "training": {"steps": 20}}
+    run(EXAMPLE_JOB | quick | {"scenarios": small})
+
+
+@contextmanager
+def _reproducible() -> Iterator[None]:
+    """Only the kernels use threads. Those of torch and BLAS would change the order of sums."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1, "blas"), torch.enable_grad():
+            yield
+    finally:
+        torch.set_num_threads(threads)

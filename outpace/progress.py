@@ -1,0 +1,30 @@
+"""How a job tells its caller how far it has got."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+Listener = Callable[[float, str], None]
+"""Called with the share of the job that is done and what it is doing."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """One stage's share of a job."""
+
+    listener: Listener | None = None
+    stage: str = ""
+    start: float = 0.0
+    end: float = 1.0
+
+    def part(self, start: float, end: float, stage: str) -> "Progress":
+        stage = f"{self.stage}: {stage}" if self.stage else stage
+        part = replace(self, stage=stage, start=self._overall(start), end=self._overall(end))
+        part.report(0)
+        return part
+
+    def report(self, done: float) -> None:
+        if self.listener:
+            self.listener(self._overall(done), self.stage)
+
+    def _overall(self, done: float) -> float:
+        return round(self.start + done * (self.end - self.start), 6)

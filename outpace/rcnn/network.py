@@ -1,0 +1,55 @@
+"""The policy as a torch module, and where its training starts."""
+
+import numpy as np
+import torch
+from scipy.special import logit
+
+from outpace.rollout.autograd import roll_out
+from outpace.rollout.cpu import Rollout
+from outpace.rollout.layout import ALPHA_MARGIN, Architecture, Floats, Head, Paths
+
+_INTERIOR_SHARE = 0.1
+_HIDDEN_SPREAD = 1.5  # Wide weights and biases spread the units' bends over the features' range.
+_OUTPUT_SPREAD = 0.05
+
+
+class PolicyNetwork(torch.nn.Module):
+    """The recurrent network of section 5.1: paths of returns in, paths of wealth out."""
+
+    def __init__(self, architecture: Architecture, calendar: Floats, parameters: Floats) -> None:
+        super().__init__()
+        self.architecture, self.calendar = architecture, calendar.astype(np.float32)
+        self.theta = torch.nn.Parameter(torch.tensor(parameters, dtype=torch.float32))
+
+    def forward(self, paths: Paths) -> tuple[torch.Tensor, torch.Tensor]:
+        return roll_out(self.theta, Rollout(self.architecture, self.calendar, paths))
+
+
+def right_inverse(architecture: Architecture, weights: Floats) -> Floats:
+    """Outputs that the activation maps to the feasible `weights` (3.18).
+
+    The softmax reaches only weights above 0.
+    """
+    if architecture.head is Head.SOFTMAX:
+        return np.log(weights)
+    alpha = architecture.max_long + ALPHA_MARGIN
+    return np.asarray(logit((weights[:-1] - 1 + alpha) / (2 * alpha - 1)))
+
+
+def starting_parameters(
+    architecture: Architecture, weights: Floats, random: np.random.Generator
+) -> Floats:
+    """A random network that holds nearly `weights` at every state.
+
+    The weights are first made long-only and pulled a little towards equal shares, because the
+    activations are flat at the boundary.
+    """
+    parameters = np.empty(architecture.parameter_count)
+    *hidden, last = architecture.layers(parameters)
+    for layer in hidden:
+        layer[:] = random.normal(0, _HIDDEN_SPREAD, layer.shape)
+        layer[:, :-1] /= np.sqrt(layer.shape[1] - 1)
+    last[:] = random.normal(0, _OUTPUT_SPREAD / np.sqrt(last.shape[1] - 1), last.shape)
+    interior = np.maximum(weights, 0) + _INTERIOR_SHARE / len(weights)
+    last[:, -1] = right_inverse(architecture, interior / interior.sum())
+    return parameters

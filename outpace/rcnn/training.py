@@ -1,0 +1,146 @@
+"""Fits the network: a few starts race, and the best goes on to the end."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+
+from outpace.errors import DivergedError
+from outpace.progress import Progress
+from outpace.rcnn import calendar as calendars
+from outpace.rcnn.network import PolicyNetwork, starting_parameters
+from outpace.rcnn.optimiser import Soap
+from outpace.rcnn.problem import Problem, Stream, in_chunks, paths_within
+from outpace.rcnn.strategy import Strategy
+from outpace.rollout.cpu import allocate
+from outpace.rollout.layout import GAP, LEVEL, Floats, Paths
+
+BATCH_PATHS = 1024
+LEARNING_RATE = 0.07
+WARM_UP_STEPS = 20
+STARTS = (1.0, 0.6, 0.3)
+"""Each start's share of the learning rate. A bold one gets further, but can stall."""
+RACE_SHARE = 0.1
+SELECTION_PATHS = 8192
+ENVELOPE_PATHS = 65_536
+CURVE_POINTS = 50
+
+_BATCH_BYTES = 2**26
+_CACHE_BYTES = 2**28
+
+
+@dataclass(frozen=True)
+class Trained:
+    """`curve` holds the mean training loss over equal stretches of the steps."""
+
+    strategy: Strategy
+    curve: Floats
+
+
+class _Batches:
+    """The training paths, in equal batches that repeat once they run out."""
+
+    def __init__(self, problem: Problem, paths: int, steps: int) -> None:
+        self._scenarios, self._key = problem.scenarios, problem.key(Stream.TRAINING)
+        largest = paths_within(problem.scenarios, _BATCH_BYTES, BATCH_PATHS)
+        self._count = math.ceil(paths / largest)
+        self._paths = paths
+        room = _CACHE_BYTES // (largest * problem.scenarios.bytes_per_path)
+        self._kept = min(room, steps - self._count)
+        self._cache: dict[int, Paths] = {}
+
+    def at(self, step: int) -> Paths:
+        index = step % self._count
+        first, stop = (edge * self._paths // self._count for edge in (index, index + 1))
+        batch = self._cache.get(index) or self._scenarios.draw(self._key, stop - first, first)
+        if index < self._kept:
+            self._cache[index] = batch
+        return batch
+
+
+@dataclass
+class _Contender:
+    network: PolicyNetwork
+    optimiser: Soap
+    rate: float
+    losses: list[float] = field(default_factory=list)
+
+    def learn(self, problem: Problem, batch: Paths, schedule: float) -> None:
+        loss = problem.loss(*self.network(batch)).mean()
+        (gradient,) = torch.autograd.grad(loss, self.network.theta)
+        self.losses.append(loss.item())
+        if not math.isfinite(self.losses[-1]):
+            raise DivergedError
+        self.optimiser.step(gradient, self.rate * schedule)
+
+    @property
+    def strategy(self) -> Strategy:
+        network = self.network
+        return Strategy(network.architecture, network.theta.detach().numpy(), network.calendar)
+
+
+def train(problem: Problem, paths: int, steps: int, progress: Progress) -> Trained:
+    batches, contenders = _Batches(problem, paths, steps), _line_up(problem)
+    race_steps = round(RACE_SHARE * steps)
+    work, done = steps + race_steps * (len(contenders) - 1), 0
+    for step in range(steps):
+        if step == race_steps:
+            contenders = [_winner(problem, contenders)]
+        batch = batches.at(step)
+        schedule = min((step + 1) / WARM_UP_STEPS, 1) * (1 + math.cos(math.pi * step / steps)) / 2
+        for contender in contenders:
+            contender.learn(problem, batch, schedule)
+        done += len(contenders)
+        if step % 20 == 0:
+            progress.report(done / work)
+    stretches = np.array_split(np.array(contenders[0].losses), min(CURVE_POINTS, steps))
+    strategy = _held_to_states_seen(problem, contenders[0].strategy, min(paths, ENVELOPE_PATHS))
+    return Trained(strategy, np.array([stretch.mean() for stretch in stretches]))
+
+
+def _line_up(problem: Problem) -> list[_Contender]:
+    architecture = problem.architecture
+    random = np.random.default_rng(problem.key(Stream.STARTS))
+    benchmark = problem.scenarios.benchmark[: architecture.assets]
+    contenders = []
+    for share in STARTS:
+        parameters = starting_parameters(architecture, benchmark, random)
+        network = PolicyNetwork(architecture, problem.calendar, parameters)
+        optimiser = Soap(network.theta, architecture.layer_shapes)
+        contenders.append(_Contender(network, optimiser, share * LEARNING_RATE))
+    return contenders
+
+
+def _winner(problem: Problem, contenders: list[_Contender]) -> _Contender:
+    def score(contender: _Contender) -> float:
+        chunks = in_chunks(problem.scenarios, problem.key(Stream.SELECTION), SELECTION_PATHS)
+        return contender.strategy.mean_loss(problem.loss, chunks)
+
+    return min(contenders, key=score)
+
+
+def _held_to_states_seen(problem: Problem, strategy: Strategy, paths: int) -> Strategy:
+    """Limits each date's features to their range on the training paths.
+
+    Past that range the network's output is arbitrary. Tests and live use share the limits.
+    """
+    ratios, levels = [], []
+    for chunk in in_chunks(problem.scenarios, problem.key(Stream.TRAINING), paths):
+        wealth, benchmark = strategy.run(chunk)
+        ratio = wealth / np.maximum(benchmark, 1e-12)
+        ratios += [ratio.min(axis=1), ratio.max(axis=1)]
+        levels += [benchmark.min(axis=1), benchmark.max(axis=1)]
+
+    def features(ratio: Floats, level: Floats) -> Floats:
+        # The gap rises with the ratio alone, and the level with the benchmark alone.
+        level = np.maximum(level, 1e-9, dtype=np.float64)
+        found, _ = allocate(
+            strategy.architecture, strategy.parameters, problem.calendar, ratio * level, level
+        )
+        return found[[GAP, LEVEL]].T
+
+    lows = features(np.min(ratios, axis=0), np.min(levels, axis=0))
+    highs = features(np.max(ratios, axis=0), np.max(levels, axis=0))
+    calendar = calendars.limited(problem.calendar, lows, highs)
+    return Strategy(strategy.architecture, strategy.parameters, calendar)

@@ -1,0 +1,1 @@
+"""Requests and results: the one definition behind HTTP, the library and the docs."""

@@ -1,0 +1,43 @@
+"""The rules and field types that every spec shares."""
+
+import math
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+WEIGHT_SUM_TOLERANCE = 1e-6
+MOST_MONEY = 1e18
+
+
+class Spec(BaseModel):
+    """Immutable, with no unknown field, NaN or infinity."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+def _sums_to_one(weights: dict[str, float]) -> dict[str, float]:
+    total = math.fsum(weights.values())
+    if abs(total - 1) > WEIGHT_SUM_TOLERANCE:
+        raise ValueError(f"Weights must sum to 1, as decimals; these sum to {total:.8g}")
+    return weights
+
+
+def _has_no_repeats(names: list[str]) -> list[str]:
+    seen: set[str] = set()
+    for name in names:
+        if name in seen:
+            raise ValueError(f"{name!r} is listed twice")
+        seen.add(name)
+    return names
+
+
+Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+Names = Annotated[list[Name], Field(min_length=1), AfterValidator(_has_no_repeats)]
+Weights = Annotated[
+    dict[Name, Annotated[float, Field(ge=-100, le=100)]], AfterValidator(_sums_to_one)
+]
+Money = Annotated[float, Field(ge=0, le=MOST_MONEY)]
+PositiveMoney = Annotated[float, Field(ge=1 / MOST_MONEY, le=MOST_MONEY)]
+Seed = Annotated[int, Field(ge=0, lt=2**63)]

@@ -1,0 +1,71 @@
+"""The resources of the HTTP service."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel
+
+from outpace.specs.base import Spec
+from outpace.specs.data import DatasetSummary
+from outpace.specs.kinds import JobRequest
+from outpace.specs.policies import Allocation, RcnnTerms, State
+from outpace.specs.problem import Problem
+
+Item = TypeVar("Item")
+
+
+class Page(BaseModel, Generic[Item]):
+    """Items, newest first. `next_cursor` is the `cursor` of the next page, and null on the last."""
+
+    items: list[Item]
+    next_cursor: str | None
+
+
+class Dataset(DatasetSummary):
+    id: str
+    name: str | None
+    created_at: datetime
+
+
+class JobStatus(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class Job(Spec):
+    id: str
+    kind: str
+    status: JobStatus
+    progress: float
+    """Share of the work done, from 0 to 1."""
+    stage: str | None
+    """What a running job is doing."""
+    request: JobRequest
+    """The request with every default and the seed filled in. Sent again, it gives the same result."""
+    error: Problem | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    links: dict[str, str]
+
+
+class StoredPolicy(RcnnTerms):
+    id: str
+    job: str
+    created_at: datetime
+    links: dict[str, str]
+
+
+class AllocationRecord(Spec):
+    """One answered request for weights."""
+
+    id: str
+    states: list[State]
+    initial_wealth: float | None
+    allocations: list[Allocation]
+    code_version: str
+    created_at: datetime

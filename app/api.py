@@ -1,0 +1,44 @@
+"""Assembles the HTTP service. This process never imports torch."""
+
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+from typing import Any
+
+from fastapi import FastAPI
+
+from app import problems
+from app.body_limit import BodyLimit
+from app.dispatcher import Dispatcher
+from app.routes import datasets, health, jobs, policies
+from app.settings import Settings
+from app.store.database import connect, open_database
+from app.store.datasets import install_samples
+from app.wakers import make_waker
+from outpace import __version__
+
+
+def create_api(settings: Settings) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        with ExitStack() as closing:
+            engine = connect(settings.database)
+            closing.callback(engine.dispose)
+            database = open_database(engine)
+            dispatcher = Dispatcher(database, make_waker(settings), settings.lease_seconds)
+            closing.callback(dispatcher.close)
+            install_samples(database)
+            yield {"database": database, "dispatcher": dispatcher}
+
+    api = FastAPI(
+        title="Outpace",
+        summary="Finds the strategy that best beats a benchmark, and says how well it holds up.",
+        version=__version__,
+        lifespan=lifespan,
+        responses=problems.DOCUMENTED,
+        redoc_url=None,
+    )
+    api.add_middleware(BodyLimit, limit=settings.max_body_bytes)
+    problems.install(api)
+    for resource in datasets, jobs, policies, health:
+        api.include_router(resource.router)
+    return api

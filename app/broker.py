@@ -1,0 +1,32 @@
+"""Celery on Redis, which carries wake-ups and nothing else."""
+
+from celery import Celery
+
+from app.store.queue import CPU_QUEUE
+
+WAKE_TASK = "outpace.wake"
+
+
+def make_celery(url: str, **transport_options: float) -> Celery:
+    """Messages are acknowledged early: a job's safety rests on its lease, not on redelivery.
+
+    Late acknowledgement can leave a worker deaf after one failed ack, and restarts a running task
+    at the visibility timeout.
+    """
+    celery = Celery("outpace", broker=url, set_as_current=False)
+    celery.conf.update(
+        task_default_queue=CPU_QUEUE,
+        task_acks_late=False,
+        task_ignore_result=True,
+        task_publish_retry=False,
+        worker_disable_prefetch=True,
+        worker_hijack_root_logger=False,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_transport_options={
+            "socket_connect_timeout": 2,
+            "global_keyprefix": "outpace:",
+            **transport_options,
+        },
+    )
+    return celery

@@ -1,0 +1,82 @@
+"""A real `outpace serve` on a spare loopback port, for the demo, the tests and the benchmarks."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx2
+
+_START_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class LocalServer:
+    http: httpx2.Client
+    process: subprocess.Popen[bytes]
+
+    def run(self, request: Mapping[str, Any], watch: Callable[[Any], object] = id) -> Any:
+        """Submits a job and returns its result. `watch` is shown the job at each poll."""
+        return self.wait(_checked(self.http.post("/jobs", json=request)).json()["id"], watch)
+
+    def wait(self, job_id: str, watch: Callable[[Any], object] = id) -> Any:
+        while (reply := _checked(self.http.get(f"/jobs/{job_id}/results"))).status_code == 202:
+            watch(reply.json())
+            time.sleep(0.05)
+        return reply.json()
+
+
+@contextmanager
+def outpace_process(
+    home: Path, arguments: list[str], settings: Mapping[str, str]
+) -> Iterator[subprocess.Popen[bytes]]:
+    """The `outpace` command, with none of the caller's settings, logging to a file in `home`."""
+    inherited = {name: text for name, text in os.environ.items() if not name.startswith("OUTPACE_")}
+    environment = inherited | {"OUTPACE_HOME": str(home)} | dict(settings)
+    command = [sys.executable, "-P", "-m", "app", *arguments]
+    with (
+        (home / f"{arguments[0]}.log").open("ab") as log,
+        subprocess.Popen(command, env=environment, stdout=log, stderr=log) as process,
+    ):
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def local_server(home: Path, **settings: str) -> Iterator[LocalServer]:
+    port = spare_port()
+    with (
+        outpace_process(home, ["serve", "--port", str(port)], settings) as process,
+        httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as http,
+    ):
+        deadline = time.monotonic() + _START_SECONDS
+        while not _is_ready(http):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"The server did not start:\n{(home / 'serve.log').read_text()}")
+            time.sleep(0.05)
+        yield LocalServer(http, process)
+
+
+def spare_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def _is_ready(http: httpx2.Client) -> bool:
+    with suppress(httpx2.TransportError):
+        return http.get("/ready").is_success
+    return False
+
+
+def _checked(reply: httpx2.Response) -> httpx2.Response:
+    if reply.is_error:
+        raise RuntimeError(reply.json()["detail"])
+    return reply

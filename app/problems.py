@@ -1,0 +1,67 @@
+"""Every failure leaves the API as application/problem+json."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
+
+from outpace.errors import InvalidRequestError, OutpaceError
+from outpace.specs.problem import Problem
+
+log = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    "4XX": {
+        "description": "What is wrong, and how to fix it",
+        "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
+    }
+}
+
+
+def install(api: FastAPI) -> None:
+    for kind in OutpaceError, RequestValidationError, HTTPException, OperationalError, Exception:
+        api.add_exception_handler(kind, _respond)
+
+
+def _respond(request: Request, error: Exception) -> Response:
+    problem = _as_problem(request, error)
+    headers = error.headers if isinstance(error, HTTPException) else None
+    return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
+
+
+def _as_problem(request: Request, error: Exception) -> Problem:
+    if isinstance(error, OutpaceError):
+        return error.problem
+    if isinstance(error, RequestValidationError):
+        return InvalidRequestError.from_validation([*map(_located, error.errors())]).problem
+    if isinstance(error, HTTPException):
+        unrouted = error.status_code in (404, 405)
+        route = f"There is no {request.method} {request.url.path}; see /docs."
+        return _plain(error.status_code, route if unrouted else error.detail)
+    if isinstance(error, OperationalError):
+        log.warning("The database is unavailable: %s", error.orig)
+        return _plain(503, "The database is unavailable; try again shortly.")
+    return OutpaceError("The service failed unexpectedly; its log has the cause.").problem
+
+
+def _located(failure: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Drops FastAPI's "body" or "query" from the location, and explains bodies that are not JSON."""
+    if failure["type"] == "json_invalid":
+        reason = f"{failure['ctx']['error']} at character {failure['loc'][-1]}"
+        return {**failure, "loc": (), "msg": f"This is not valid JSON ({reason})"}
+    if isinstance(failure.get("input"), bytes):
+        return {**failure, "loc": (), "msg": "Send JSON, with Content-Type: application/json"}
+    return {**failure, "loc": failure["loc"][1:]}
+
+
+def _plain(status: int, detail: str) -> Problem:
+    title = HTTPStatus(status).phrase
+    slug = {413: "too-large", 503: "unavailable"}.get(status, title.lower().replace(" ", "-"))
+    return Problem(type=f"urn:outpace:{slug}", title=title, status=status, detail=detail)

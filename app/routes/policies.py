@@ -1,0 +1,46 @@
+"""Trained policies, their weights and their allocations."""
+
+from fastapi import APIRouter, Response
+
+from app.routes.context import Owner, PageQuery, Transaction
+from app.store import policies
+from app.store.lookup import find, page
+from app.store.tables import AllocationRow, PolicyRow
+from outpace.specs.policies import AllocationRequest, Allocations
+from outpace.specs.service import AllocationRecord, Page, StoredPolicy
+
+router = APIRouter(prefix="/policies", tags=["policies"])
+
+_BINARY = "application/octet-stream"
+
+
+@router.get("")
+def list_policies(paging: PageQuery, session: Transaction, owner: Owner) -> Page[StoredPolicy]:
+    return page(session, PolicyRow, owner, paging, policies.describe)
+
+
+@router.get("/{id}")
+def get_policy(id: str, session: Transaction, owner: Owner) -> StoredPolicy:
+    return policies.describe(find(session, PolicyRow, owner, id))
+
+
+@router.get("/{id}/weights", response_class=Response, responses={200: {"content": {_BINARY: {}}}})
+def get_weights(id: str, session: Transaction, owner: Owner) -> Response:
+    """The whole policy as safetensors, which `outpace.Policy.from_bytes` loads."""
+    row = find(session, PolicyRow, owner, id)
+    headers = {"Content-Disposition": f'attachment; filename="{row.id}.safetensors"'}
+    return Response(row.weights, headers=headers, media_type=_BINARY)
+
+
+@router.post("/{id}/allocations")
+def allocate(id: str, body: AllocationRequest, session: Transaction, owner: Owner) -> Allocations:
+    """The weights to hold at each state. The question and the answer are recorded."""
+    return policies.allocate(session, owner, id, body)
+
+
+@router.get("/{id}/allocations")
+def list_allocations(
+    id: str, paging: PageQuery, session: Transaction, owner: Owner
+) -> Page[AllocationRecord]:
+    asked = AllocationRow.policy_id == find(session, PolicyRow, owner, id).id
+    return page(session, AllocationRow, owner, paging, policies.describe_allocation, asked)

@@ -1,0 +1,1 @@
+"""The SQL tables, and every read and write of them."""

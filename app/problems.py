@@ -52,7 +52,7 @@ def _as_problem(request: Request, error: Exception) -> Problem:
 
 
 def _located(failure: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Drops FastAPI's "body" or "query" from the location, and explains bodies that are not JSON."""
+    """Drops "body" or "query" from the location, and explains a body that is not JSON."""
     if failure["type"] == "json_invalid":
         reason = f"{failure['ctx']['error']} at character {failure['loc'][-1]}"
         return {**failure, "loc": (), "msg": f"This is not valid JSON ({reason})"}

@@ -58,7 +58,7 @@ class EmbeddedWorker:
     def _start(self) -> subprocess.Popen[bytes]:
         reader, writer = os.pipe()
         os.set_blocking(writer, False)  # A full pipe already holds wake-ups enough.
-        self._pipe = open(writer, "wb", buffering=0)  # noqa: SIM115
+        self._pipe = os.fdopen(writer, "wb", buffering=0)
         # In a session of its own, so that Ctrl-C reaches the API alone, which then closes the pipe.
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "worker", "embedded"],

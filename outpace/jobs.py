@@ -86,7 +86,7 @@ def execute(
         policies[name] = policy
         return name
 
-    with _reproducible():
+    with reproducible():
         plan = make_plan(request, panel)
         return Outcome(plan.request, run_rcnn(plan, Progress(listener), keep), policies)
 
@@ -99,7 +99,7 @@ def warm_up() -> None:
 
 
 @contextmanager
-def _reproducible() -> Iterator[None]:
+def reproducible() -> Iterator[None]:
     """Only the kernels use threads. Those of torch and BLAS would change the order of sums."""
     import torch
 

@@ -1,4 +1,4 @@
-"""Entry point of the worker processes. Users start them with `outpace serve` and `outpace worker`."""
+"""Entry point of the processes that `outpace serve` and `outpace worker` start."""
 
 import sys
 

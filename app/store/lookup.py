@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 from pydantic import Field
 from sqlalchemy import ColumnElement, Select, or_, select
@@ -51,5 +51,5 @@ def page(
     return Page(items=[describe(row) for row in shown], next_cursor=cursor)
 
 
-def _visible(table: type[Row], owner: str) -> Select[Any]:
+def _visible(table: type[Row], owner: str) -> Select[Row]:
     return select(table).where(or_(table.owner == owner, table.owner.is_(None)))

@@ -28,9 +28,9 @@ _REQUEUED = {"status": JobStatus.QUEUED, "progress": 0.0, "started_at": None}
 class Claim:
     job_id: str
     attempt: int
-    owner: str
+    owner: str | None
     request: Document
-    dataset_id: str
+    dataset_id: str | None
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,6 @@ def _read_csv(text: str) -> pd.DataFrame:
                 skipinitialspace=True,
                 nrows=MOST_PERIODS + 1,
                 low_memory=False,
-                float_precision="round_trip",
             )
     except (csv.Error, pd.errors.ParserError, pd.errors.ParserWarning) as error:
         raise InvalidDataError(

@@ -1,5 +1,6 @@
 """From a DataFrame to a checked panel. Every source of data comes through here."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -14,6 +15,8 @@ from outpace.specs.data import ReadOptions
 
 MOST_ASSETS = 10_000
 MOST_PERIODS = 100_000
+
+_UNWRITABLE = re.compile("[\x00-\x1f\ud800-\udfff]")
 
 
 def from_frame(frame: pd.DataFrame, options: ReadOptions) -> Panel:
@@ -53,7 +56,7 @@ def _check_size(frame: pd.DataFrame, fewest: int) -> None:
 def _names(frame: pd.DataFrame) -> tuple[str, ...]:
     names = tuple(str(name).strip() for name in frame.columns)
     for position, name in enumerate(names, 1):
-        if not 0 < len(name) <= 200 or any(character < " " for character in name):
+        if not 0 < len(name) <= 200 or _UNWRITABLE.search(name):
             raise InvalidDataError(
                 f"Asset column {position} needs a name of 1 to 200 characters, on one line."
             )

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -116,7 +117,7 @@ class Panel:
         """The stored form: safetensors of `returns`, `days` since 1970 if dated, and `header`."""
         header = {"assets": self.assets, "periods_per_year": self.periods_per_year}
         text = json.dumps(header | {"notes": self.notes}).encode()
-        tensors = {
+        tensors: dict[str, NDArray[Any]] = {
             "returns": np.ascontiguousarray(self.returns),
             "header": np.frombuffer(text, np.uint8),
         }

@@ -38,7 +38,9 @@ def build(times: Floats, beta: float, benchmark_returns: Floats, periods_per_yea
     calendar[:, layout.CLOCK] = 2 * times / times[-1] - 1
     calendar[:, layout.TARGET] = np.exp(beta * times)
     calendar[:, layout.GAP_SCALE] = GAP_SCALE
-    calendar[:, layout.USUAL_LEVEL] = np.exp(growth.mean() * periods_per_year * times)
+    calendar[:, layout.USUAL_LEVEL] = np.exp(
+        np.clip(growth.mean() * periods_per_year * times, -20, 20)
+    )
     calendar[:, layout.LEVEL_SCALE] = 1 / (volatility * np.sqrt(np.maximum(times, times[1])))
     return unlimited(calendar)
 

@@ -5,7 +5,7 @@ import torch
 from scipy.optimize import LinearConstraint, minimize
 
 from outpace.errors import DivergedError
-from outpace.rcnn.problem import Problem, Stream, paths_within
+from outpace.rcnn.problem import Problem, Stream, long_part, paths_within
 from outpace.rcnn.strategy import Strategy
 from outpace.rollout.autograd import roll_out
 from outpace.rollout.cpu import Rollout
@@ -44,7 +44,7 @@ def fit_constant_mix(problem: Problem) -> Floats:
         return value.item(), np.resize(slopes.numpy(), len(signs)) * signs
 
     start = np.zeros(len(signs))
-    start[:assets] = _long_only(problem.scenarios.benchmark[:assets])
+    start[:assets] = problem.benchmark_as_held
     limits = [LinearConstraint(signs, 1, 1), LinearConstraint(signs < 0, ub=max_short)]
     fitted = minimize(
         log_loss,
@@ -58,13 +58,8 @@ def fit_constant_mix(problem: Problem) -> Floats:
     return _exactly_feasible(net(fitted.x), max_short)
 
 
-def _long_only(weights: Floats) -> Floats:
-    longs = np.maximum(weights, 0)
-    return np.asarray(longs / longs.sum()) if longs.any() else np.full(len(longs), 1 / len(longs))
-
-
 def _exactly_feasible(weights: Floats, max_short: float) -> Floats:
     """Removes the solver's rounding."""
     weights = np.where(np.abs(weights) < 1e-9, 0, weights)
     short = min(-np.minimum(weights, 0).sum(), max_short)
-    return (1 + short) * _long_only(weights) - short * _long_only(-weights)
+    return (1 + short) * long_part(weights) - short * long_part(-weights)

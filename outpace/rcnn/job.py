@@ -42,8 +42,9 @@ def run_rcnn(plan: Plan, progress: Progress, keep: Callable[[Policy], str]) -> R
 
 def _fit(plan: Plan, history: Panel, block_size: float, progress: Progress) -> Fit:
     problem, request = Problem.pose(plan, history, block_size), plan.request
-    trained = train(problem, request.scenarios.train_paths, request.training.steps, progress)
-    return Fit(problem, trained, fit_constant_mix(problem))
+    mix = fit_constant_mix(problem)
+    trained = train(problem, mix, request.scenarios.train_paths, request.training.steps, progress)
+    return Fit(problem, trained, mix)
 
 
 def _hold_out(plan: Plan, split: Split, progress: Progress) -> Holdout:

@@ -41,8 +41,8 @@ def starting_parameters(
 ) -> Floats:
     """A random network that holds nearly `weights` at every state.
 
-    The weights are first made long-only and pulled a little towards equal shares, because the
-    activations are flat at the boundary.
+    The feasible `weights` are first pulled a little towards equal shares, because the activations
+    are flat at the boundary.
     """
     parameters = np.empty(architecture.parameter_count)
     *hidden, last = architecture.layers(parameters)
@@ -50,6 +50,6 @@ def starting_parameters(
         layer[:] = random.normal(0, _HIDDEN_SPREAD, layer.shape)
         layer[:, :-1] /= np.sqrt(layer.shape[1] - 1)
     last[:] = random.normal(0, _OUTPUT_SPREAD / np.sqrt(last.shape[1] - 1), last.shape)
-    interior = np.maximum(weights, 0) + _INTERIOR_SHARE / len(weights)
-    last[:, -1] = right_inverse(architecture, interior / interior.sum())
+    interior = (1 - _INTERIOR_SHARE) * weights + _INTERIOR_SHARE / len(weights)
+    last[:, -1] = right_inverse(architecture, interior)
     return parameters

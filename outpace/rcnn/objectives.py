@@ -45,7 +45,7 @@ class _SumOfSquares(torch.autograd.Function):
         counted = miss.clamp(max=0) if one_sided else miss
         weighted = counted * intervals[:, None]
         ctx.save_for_backward(weighted)
-        return torch.linalg.vecdot(weighted, counted, dim=0)
+        return (weighted * counted).sum(dim=0)
 
     @staticmethod
     def backward(ctx: Any, d_loss: torch.Tensor) -> tuple[torch.Tensor, None, None]:

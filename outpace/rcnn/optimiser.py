@@ -18,7 +18,7 @@ SPIKE_LIMIT = 3.0
 
 
 class _Layer:
-    """One matrix of parameters, with its row and column eigenvectors. `variance` is in their basis."""
+    """A matrix of parameters and its row and column eigenvectors, the basis of `variance`."""
 
     def __init__(
         self,

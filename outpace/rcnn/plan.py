@@ -102,14 +102,14 @@ def _rebalancing_dates(years: float, rebalances: float, frequency: float) -> NDA
     """Each date falls on the nearest period, so monthly on weekly data is every 4 or 5 weeks."""
     if rebalances > frequency:
         raise InvalidRequestError(
-            f"The data has {frequency:g} periods a year, so rebalances_per_year can be at most that.",
+            f"The data has {frequency:g} periods a year, so it cannot rebalance more often.",
             "/rebalances_per_year",
         )
     periods = round(years * frequency)
     if not math.isclose(periods, years * frequency, rel_tol=0.01):
         raise InvalidRequestError(
-            f"A horizon of {years:g} years is {years * frequency:.3g} periods of this data; make it "
-            f"a whole number of them, such as {max(periods, 1) / frequency:.4g} years.",
+            f"A horizon of {years:g} years is {years * frequency:.3g} periods of this data; "
+            f"make it a whole number of them, such as {max(periods, 1) / frequency:.4g} years.",
             "/horizon_years",
         )
     starts = np.floor(np.arange(0, periods, frequency / rebalances) + 0.5).astype(np.int64)

@@ -52,7 +52,7 @@ class Policy:
         dates = calendars.rows_at(self.calendar, self.times, states[:, 0], _ROUNDING)
         held, weights = allocate(self.architecture, self.parameters, dates, *money)
         free, _ = allocate(self.architecture, self.parameters, calendars.unlimited(dates), *money)
-        outside = (np.abs(held - free) > _ROUNDING).any(axis=0)
+        outside = np.abs(held - free).max(axis=0) > _ROUNDING
         names = sorted(self.terms.assets)
         by_state = weights[np.argsort(self.terms.assets)].T.tolist()
         return Allocations(

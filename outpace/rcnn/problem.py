@@ -68,6 +68,11 @@ class Problem:
     def assets(self) -> tuple[str, ...]:
         return self.columns[: self.architecture.assets]
 
+    @property
+    def benchmark_as_held(self) -> Floats:
+        """Feasible weights near the benchmark: its long positions in the assets, rescaled."""
+        return long_part(self.scenarios.benchmark[: self.architecture.assets])
+
     def by_name(self, weights: Floats) -> dict[str, float]:
         return dict(sorted(zip(self.assets, weights.tolist(), strict=True)))
 
@@ -79,6 +84,12 @@ class Problem:
         """The same way of drawing paths, on other rows."""
         returns = history.columns(self.columns).returns.astype(np.float32)
         return replace(self.scenarios, history=returns)
+
+
+def long_part(weights: Floats) -> Floats:
+    """The positive `weights`, scaled to sum to 1; equal shares if there are none."""
+    longs = np.maximum(weights, 0)
+    return np.asarray(longs / longs.sum()) if longs.any() else np.full(len(longs), 1 / len(longs))
 
 
 def paths_within(scenarios: Bootstrap, memory: int, most: int) -> int:

@@ -1,7 +1,7 @@
 """Fits the network: a few starts race, and the best goes on to the end."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -14,13 +14,20 @@ from outpace.rcnn.optimiser import Soap
 from outpace.rcnn.problem import Problem, Stream, in_chunks, paths_within
 from outpace.rcnn.strategy import Strategy
 from outpace.rollout.cpu import allocate
-from outpace.rollout.layout import GAP, LEVEL, Floats, Paths
+from outpace.rollout.layout import GAP, LEVEL, Architecture, Floats, Head, Paths
 
 BATCH_PATHS = 1024
 LEARNING_RATE = 0.07
 WARM_UP_STEPS = 20
-STARTS = (1.0, 0.6, 0.3)
-"""Each start's share of the learning rate. A bold one gets further, but can stall."""
+STARTS = (0.0, 0.3, 0.6)
+"""How far each start lies from the benchmark towards the best constant mix."""
+TETHER = 0.15
+TETHER_SHARE = 0.4
+"""For this share of the steps, a fading pull draws the last layer back to where it began.
+
+Early on every path is behind, and the gradient asks for full leverage at every state. Unchecked,
+it can drive the outputs so deep into the activation's flat region that they never come back.
+"""
 RACE_SHARE = 0.1
 SELECTION_PATHS = 8192
 ENVELOPE_PATHS = 65_536
@@ -59,20 +66,25 @@ class _Batches:
         return batch
 
 
-@dataclass
 class _Contender:
-    network: PolicyNetwork
-    optimiser: Soap
-    rate: float
-    losses: list[float] = field(default_factory=list)
+    """One start, with its optimiser and its record of losses."""
 
-    def learn(self, problem: Problem, batch: Paths, schedule: float) -> None:
-        loss = problem.loss(*self.network(batch)).mean()
+    def __init__(self, problem: Problem, parameters: Floats) -> None:
+        shapes = problem.architecture.layer_shapes
+        self.network = PolicyNetwork(problem.architecture, problem.calendar, parameters)
+        self.losses: list[float] = []
+        self._loss, self._optimiser = problem.loss, Soap(self.network.theta, shapes)
+        self._last_layer = self.network.theta.detach()[-math.prod(shapes[-1]) :]
+        self._anchor = self._last_layer.clone()
+
+    def learn(self, batch: Paths, rate: float, tether: float) -> None:
+        loss = self._loss(*self.network(batch)).mean()
         (gradient,) = torch.autograd.grad(loss, self.network.theta)
         self.losses.append(loss.item())
         if not math.isfinite(self.losses[-1]):
             raise DivergedError
-        self.optimiser.step(gradient, self.rate * schedule)
+        self._last_layer.lerp_(self._anchor, rate * tether)
+        self._optimiser.step(gradient, rate)
 
     @property
     def strategy(self) -> Strategy:
@@ -80,17 +92,18 @@ class _Contender:
         return Strategy(network.architecture, network.theta.detach().numpy(), network.calendar)
 
 
-def train(problem: Problem, paths: int, steps: int, progress: Progress) -> Trained:
-    batches, contenders = _Batches(problem, paths, steps), _line_up(problem)
+def train(problem: Problem, mix: Floats, paths: int, steps: int, progress: Progress) -> Trained:
+    """`mix` is the best constant mix, which seeds some of the starts."""
+    batches, contenders = _Batches(problem, paths, steps), _line_up(problem, mix)
     race_steps = round(RACE_SHARE * steps)
     work, done = steps + race_steps * (len(contenders) - 1), 0
     for step in range(steps):
         if step == race_steps:
             contenders = [_winner(problem, contenders)]
-        batch = batches.at(step)
-        schedule = min((step + 1) / WARM_UP_STEPS, 1) * (1 + math.cos(math.pi * step / steps)) / 2
+        batch, rate = batches.at(step), _learning_rate(problem.architecture, step, steps)
+        tether = TETHER * max(1 - step / (TETHER_SHARE * steps), 0)
         for contender in contenders:
-            contender.learn(problem, batch, schedule)
+            contender.learn(batch, rate, tether)
         done += len(contenders)
         if step % 20 == 0:
             progress.report(done / work)
@@ -99,17 +112,22 @@ def train(problem: Problem, paths: int, steps: int, progress: Progress) -> Train
     return Trained(strategy, np.array([stretch.mean() for stretch in stretches]))
 
 
-def _line_up(problem: Problem) -> list[_Contender]:
-    architecture = problem.architecture
+def _learning_rate(architecture: Architecture, step: int, steps: int) -> float:
+    """A warm-up, then a cosine to 0."""
+    rate = LEARNING_RATE * min((step + 1) / WARM_UP_STEPS, 1)
+    if architecture.head is Head.RELAXED:
+        # The last asset takes up the others' errors, whose sum grows as the root of their number.
+        rate *= min(math.sqrt(4 / architecture.assets), 1)
+    return rate * (1 + math.cos(math.pi * step / steps)) / 2
+
+
+def _line_up(problem: Problem, mix: Floats) -> list[_Contender]:
     random = np.random.default_rng(problem.key(Stream.STARTS))
-    benchmark = problem.scenarios.benchmark[: architecture.assets]
-    contenders = []
-    for share in STARTS:
-        parameters = starting_parameters(architecture, benchmark, random)
-        network = PolicyNetwork(architecture, problem.calendar, parameters)
-        optimiser = Soap(network.theta, architecture.layer_shapes)
-        contenders.append(_Contender(network, optimiser, share * LEARNING_RATE))
-    return contenders
+    starts = ((1 - share) * problem.benchmark_as_held + share * mix for share in STARTS)
+    return [
+        _Contender(problem, starting_parameters(problem.architecture, weights, random))
+        for weights in starts
+    ]
 
 
 def _winner(problem: Problem, contenders: list[_Contender]) -> _Contender:

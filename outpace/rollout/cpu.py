@@ -70,7 +70,7 @@ class Rollout:
         _backward(*self._inputs(parameters), wealth, benchmark, d_wealth, memory, sums, by_tile)
         return np.asarray(by_tile.sum(axis=0))
 
-    def _inputs(self, parameters: Floats) -> tuple[Any, ...]:
+    def _inputs(self, parameters: Floats) -> tuple[Floats, Any, _Head, Floats, Floats]:
         returns = self.paths.returns
         _, steps, columns, _ = returns.shape
         if columns != self.architecture.assets + 1 or steps > len(self.calendar):

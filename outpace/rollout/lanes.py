@@ -100,7 +100,7 @@ def minimum(left: Lanes, right: Lanes) -> Lanes:
     """The smaller value in each lane. Compiled code only."""
 
 
-for _name, _instruction in dict(add="fadd", sub="fsub", mul="fmul", truediv="fdiv").items():
+for _name, _instruction in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv"):
     _define(getattr(operator, _name), _arithmetic(_instruction))
     _define(getattr(operator, f"i{_name}"), _arithmetic(_instruction))
 for _function, _sign in (operator.gt, ">"), (operator.lt, "<"), (operator.eq, "=="):

@@ -25,8 +25,12 @@ CALENDAR_COLUMNS = 9
 CLOCK, TARGET, GAP_SCALE, USUAL_LEVEL, LEVEL_SCALE = range(5)
 GAP_LOW, GAP_HIGH, LEVEL_LOW, LEVEL_HIGH = range(5, CALENDAR_COLUMNS)
 
-ALPHA_MARGIN = 1e-6
-"""How far the bounded mapping reaches past the feasible weights: alpha - p_max in Remark 3.1."""
+ALPHA_MARGIN = 0.05
+"""How far the bounded mapping reaches past the feasible weights: alpha - p_max in Remark 3.1.
+
+Any margin above 0 is feasible. With the paper's 1e-6, a full short in one asset needs a saturated
+sigmoid, from which no gradient leads back. Stored policies depend on this value.
+"""
 
 
 class Head(IntEnum):

@@ -1,5 +1,7 @@
 """The form of every error."""
 
+from pydantic import Field
+
 from outpace.specs.base import Spec
 
 
@@ -18,4 +20,4 @@ class Problem(Spec):
     status: int
     detail: str
     """The cause and the fix."""
-    errors: list[FieldProblem] = []
+    errors: list[FieldProblem] = Field(default_factory=list)

@@ -45,7 +45,7 @@ class Job(Spec):
     stage: str | None
     """What a running job is doing."""
     request: JobRequest
-    """The request with every default and the seed filled in. Sent again, it gives the same result."""
+    """With every default and the seed filled in. Sent again, it gives the same result."""
     error: Problem | None
     created_at: datetime
     started_at: datetime | None

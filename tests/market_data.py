@@ -1,0 +1,63 @@
+"""Third-party data that the repository does not hold, and the paper's scenario on it."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+
+FOLDER = Path(os.environ.get("MARKET_DATA", Path(__file__).parents[2] / "shared" / "data"))
+US_MONTHLY = "us_monthly_real.csv"
+
+PAPER_JOB = {
+    "kind": "rcnn",
+    "benchmark": {"equal_weight": 0.7, "tbill_30d": 0.3},
+    "horizon_years": 10,
+    "rebalances_per_year": 12,
+    "initial_wealth": 100,
+    "constraints": {"max_long": 1.3},
+    "objective": {"type": "cumulative_shortfall", "beta": 0.03},
+    "scenarios": {"type": "bootstrap", "block_size": 6},
+    "seed": 1,
+}
+
+EXACT_OPTIMA = {(0.03, 1.3): 1384.3, (0.01, 1.3): 87.7, (0.03, 1): 2108.3}
+"""By beta and max_long, at a block size of 1."""
+
+BEST_KNOWN = {
+    (0.005, 1.3): 24.1,
+    (0.01, 1.3): 107.7,
+    (0.015, 1.3): 275.3,
+    (0.02, 1.3): 554.3,
+    (0.025, 1.3): 979.3,
+    (0.03, 1.3): 1636,
+    (0.035, 1.3): 2476,
+    (0.04, 1.3): 3700,
+    (0.045, 1.3): 5280,
+    (0.05, 1.3): 7405,
+    (0.03, 1): 2330,
+}
+"""By beta and max_long, at a block size of 6."""
+
+
+def read(name):
+    return pd.read_csv(FOLDER / name, index_col=0)
+
+
+def paper_history():
+    return read(US_MONTHLY).loc[:"2023-01-31"]
+
+
+def paper_variant(beta, max_long, block_size, **scenarios):
+    """The paper's job with default training and no holdout."""
+    return PAPER_JOB | {
+        "constraints": {"max_long": max_long},
+        "objective": {"beta": beta},
+        "scenarios": {"block_size": block_size, **scenarios},
+        "holdout_fraction": 0,
+    }
+
+
+def compounded(frame, periods):
+    """Undated returns over each whole run of `periods` rows."""
+    whole = frame.iloc[: len(frame) // periods * periods].reset_index(drop=True)
+    return ((1 + whole).groupby(whole.index // periods).prod() - 1).reset_index(drop=True)

@@ -1,0 +1,90 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from arch.bootstrap import optimal_block_length
+from scipy import signal, stats
+
+from outpace.scenarios.block_size import estimate_block_size
+from outpace.scenarios.bootstrap import Bootstrap
+
+ROWS = 50
+
+
+def flat(paths):
+    """(paths, steps, columns)."""
+    _, steps, columns, _ = paths.returns.shape
+    return paths.returns.transpose(0, 3, 1, 2).reshape(-1, steps, columns)[: paths.count]
+
+
+def numbered(block_size, steps, rows=ROWS):
+    """Its first column is the row number, and its second the same plus 100."""
+    history = np.arange(rows)[:, None] + np.array([0, 100])
+    return Bootstrap(history.astype(np.float32), 2, np.zeros(2), block_size, np.arange(steps + 1))
+
+
+def rows_drawn(scenarios, key=1, count=4000):
+    return flat(scenarios.draw(key, count))[:, :, 0].astype(int)
+
+
+def test_assets_are_drawn_together():
+    drawn = flat(numbered(3, 20).draw(1, 100))
+    assert (drawn[:, :, 1] == drawn[:, :, 0] + 100).all()
+
+
+@pytest.mark.parametrize("step", [0, 1, 39])
+def test_every_row_is_equally_likely_at_every_step(step):
+    counts = np.bincount(rows_drawn(numbered(6, 40), count=20_000)[:, step], minlength=ROWS)
+    assert stats.chisquare(counts).pvalue > 0.001
+
+
+@pytest.mark.parametrize("block_size", [1, 2.5, 6])
+def test_blocks_are_geometric_and_circular(block_size):
+    rows = rows_drawn(numbered(block_size, 60))
+    goes_on = rows[:, 1:] == (rows[:, :-1] + 1) % ROWS
+    chance = 1 - (1 - 1 / ROWS) / block_size  # A new block can start on the next row by luck.
+    assert goes_on.mean() == pytest.approx(chance, abs=0.004)
+    assert (goes_on[:, 1:] & goes_on[:, :-1]).mean() == pytest.approx(chance**2, abs=0.005)
+    assert goes_on[rows[:, :-1] == ROWS - 1].mean() == pytest.approx(chance, abs=0.025)
+
+
+def test_a_path_is_the_same_in_any_batch_and_unrelated_to_others():
+    scenarios = numbered(1, 30)
+    whole = rows_drawn(scenarios)
+    assert (flat(scenarios.draw(1, 70, first=33))[:, :, 0] == whole[33:103]).all()
+    for other in rows_drawn(scenarios, key=2), np.roll(whole, 1, axis=0):
+        assert (other == whole).mean() == pytest.approx(1 / ROWS, abs=0.002)
+
+
+def test_returns_compound_and_weights_drift_between_dates():
+    history = np.random.default_rng(0).normal(0, 0.05, (ROWS, 3)).astype(np.float32)
+    benchmark, dates = np.array([0.5, 0, 0.5]), np.array([0, 4, 9, 10])
+    growth = 1 + history[rows_drawn(numbered(3, 10), count=70)].astype(float)
+    expected = np.multiply.reduceat(growth, dates[:-1], axis=1) - 1
+    drawn = flat(Bootstrap(history, 2, benchmark, 3, dates).draw(1, 70))
+    np.testing.assert_allclose(drawn[:, :, :2], expected[:, :, :2], atol=1e-6)
+    np.testing.assert_allclose(drawn[:, :, 2], expected @ benchmark, atol=1e-6)
+
+
+def test_redrawn_histories_keep_the_block_length_and_vary_as_samples_do():
+    scenarios = numbered(4, 30, rows=400)
+    histories = scenarios.redraw_history(5, 300)
+    rows = np.vstack([rows_drawn(each, key, 64) for key, each in enumerate(histories)])
+    assert (rows[:, 1:] == rows[:, :-1] + 1).mean() == pytest.approx(0.75, abs=0.01)
+
+    noise = np.random.default_rng(1).normal(size=(400, 2)).astype(np.float32)
+    means = [
+        each.history.mean(axis=0)
+        for each in replace(scenarios, history=noise).redraw_history(5, 300)
+    ]
+    assert np.std(means, axis=0) == pytest.approx(1 / 20, rel=0.25)
+
+
+def test_block_size_follows_the_assets_that_carry_the_risk():
+    random = np.random.default_rng(0)
+    noise, trending = random.normal(0, 0.05, (2, 2000))
+    trending = signal.lfilter([1], [1, -0.7], trending)
+    own = optimal_block_length(trending)["stationary"].item()
+    assert estimate_block_size(np.c_[trending, noise / 100]) == pytest.approx(own, abs=0.1)
+    assert estimate_block_size(np.c_[trending / 100, noise]) < 3 < own
+    assert estimate_block_size(np.full((50, 2), 0.01)) == 1

@@ -27,7 +27,8 @@ def build_loss(objective: Objective, times: Floats) -> Loss:
 
     def loss(wealth: torch.Tensor, benchmark: torch.Tensor) -> torch.Tensor:
         miss = torch.addcmul(wealth, elevation, benchmark, value=-1)
-        return cast(torch.Tensor, _SumOfSquares.apply(miss, intervals, one_sided))
+        total = _SumOfSquares.apply(miss, intervals, one_sided)  # type: ignore[no-untyped-call]
+        return cast(torch.Tensor, total)
 
     return loss
 

@@ -30,5 +30,5 @@ class _Wealth(torch.autograd.Function):
 
 def roll_out(parameters: torch.Tensor, rollout: Rollout) -> tuple[torch.Tensor, torch.Tensor]:
     """Wealth and benchmark wealth, each (steps + 1, paths) and starting from 1."""
-    wealth, benchmark = _Wealth.apply(parameters, rollout)
+    wealth, benchmark = _Wealth.apply(parameters, rollout)  # type: ignore[no-untyped-call]
     return wealth, benchmark

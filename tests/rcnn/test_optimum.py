@@ -1,4 +1,4 @@
-"""Default training against dynamic programming. `benchmarks/accuracy.py` has more seeds and cases."""
+"""Default training against dynamic programming. `benchmarks.accuracy` has more cases."""
 
 import pytest
 

@@ -1,0 +1,69 @@
+"""Whole jobs of other shapes, by HTTP and by library call, as multiples of the paper's job.
+
+python -m benchmarks.shapes
+"""
+
+import time
+
+import outpace
+from benchmarks.service import fresh_server, on_data
+from benchmarks.timing import median_seconds
+from outpace.jobs import warm_up
+from tests import market_data
+from tests.market_data import PAPER_JOB, compounded, paper_history
+
+
+def shapes():
+    us = paper_history()
+    industries = compounded(market_data.read("ff49_weekly_returns.csv").iloc[:, 1:], 4)
+    daily = market_data.read("sp500_daily_returns_2006_2012.csv").iloc[:, 1:]
+
+    def equal(history):
+        return {"benchmark": dict.fromkeys(history, 1 / history.shape[1]), "scenarios": {}}
+
+    yield "The paper's", us, 12, {}
+    yield "2 assets", us[["equal_weight", "tbill_30d"]], 12, {}
+    yield "Two layers of 32", us, 12, {"network": {"hidden": [32, 32]}}
+    yield "30 years", us, 12, {"horizon_years": 30}
+    yield "A million test paths", us, 12, {"scenarios": {"block_size": 6, "test_paths": 10**6}}
+    yield "12 assets", industries.iloc[:, :12], 13, equal(industries.iloc[:, :12])
+    yield "49 assets", industries, 13, equal(industries)
+    yield (
+        "Daily data, 1 year, 8 assets",
+        daily.iloc[:, :8],
+        252,
+        equal(daily.iloc[:, :8]) | {"horizon_years": 1},
+    )
+    yield "Daily data, 10 years, 8 assets", daily.iloc[:, :8], 252, equal(daily.iloc[:, :8])
+
+
+def seconds(action, *arguments, **options):
+    start = time.perf_counter()
+    action(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def allocations(server, policy):
+    state = {"time": 5, "wealth": 150, "benchmark_wealth": 140}
+    for count in 1, 10_000:
+        body, path = {"states": [state] * count}, f"/policies/{policy}/allocations"
+        taken = median_seconds(lambda path=path, body=body: server.http.post(path, json=body))
+        print(f"Allocations for {count:,} states over HTTP: {1e3 * taken:.1f} ms")
+
+
+def main():
+    warm_up()
+    with fresh_server() as server:
+        allocations(server, server.run(on_data(server, PAPER_JOB, paper_history()))["policy"])
+        print("\n| Shape | HTTP, s | Library, s | Multiple of the paper's |\n|---|---|---|---|")
+        base = None
+        for name, history, frequency, changes in shapes():
+            request = PAPER_JOB | changes
+            http = seconds(server.run, on_data(server, request, history, frequency))
+            library = seconds(outpace.run, request, history, periods_per_year=frequency)
+            base = base or http
+            print(f"| {name} | {http:.1f} | {library:.1f} | {http / base:.1f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

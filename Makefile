@@ -25,6 +25,8 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.shapes
 	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.deep_speed
+	$(BIN)/python -m benchmarks.tracking
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: make PYTHON=python3.11")'

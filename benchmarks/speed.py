@@ -4,16 +4,14 @@ python -m benchmarks.speed [--torch-steps 10000]
 """
 
 import argparse
-import re
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import torch
 
 from benchmarks import peers
-from benchmarks.service import fresh_server, on_data
+from benchmarks.service import fresh_server, on_data, peak_gigabytes
 from benchmarks.timing import median_seconds
 from outpace.data.frames import from_frame
 from outpace.jobs import reproducible
@@ -23,7 +21,6 @@ from outpace.rcnn.problem import Problem
 from outpace.specs.data import ReadOptions
 from outpace.specs.rcnn import RcnnRequest
 from tests.market_data import PAPER_JOB, paper_history
-from tests.service.waiting import descendant
 
 BATCHES = 64, 128, 256, 512, 1024, 2048, 4096, 20_000
 RECIPE_STEPS = 10_000
@@ -75,8 +72,7 @@ def whole_job(history, torch_steps):
         request = on_data(server, PAPER_JOB, history)
         ours = median_seconds(lambda: server.run(request))
         server.run(request | {"scenarios": {"block_size": 6, "test_paths": 1_000_000}})
-        status = Path(f"/proc/{descendant(server.process, 'runner').pid}/status").read_text()
-    peak = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e9
+        peak = peak_gigabytes(server)
     theirs = plain_torch_seconds(history, torch_steps)
     print(f"The paper's job with the holdout, POST to results: {ours:.2f} s.")
     print(f"{RECIPE_STEPS:,} plain torch steps: {theirs:.0f} s, from timing {torch_steps:,}.")

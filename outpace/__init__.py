@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from outpace.errors import OutpaceError
     from outpace.jobs import Outcome, run
-    from outpace.rcnn.policy import Policy
+    from outpace.policies import load_policy
 
 __version__ = "0.1.0"
-__all__ = ["Outcome", "OutpaceError", "Policy", "run"]
+__all__ = ["Outcome", "OutpaceError", "load_policy", "run"]
 
-_HOMES = {"Outcome": "jobs", "OutpaceError": "errors", "Policy": "rcnn.policy", "run": "jobs"}
+_HOMES = {"Outcome": "jobs", "OutpaceError": "errors", "load_policy": "policies", "run": "jobs"}
 
 
 def __getattr__(name: str) -> Any:

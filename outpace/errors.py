@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
+from outpace.specs.kinds import KINDS
 from outpace.specs.problem import FieldProblem, Problem
 
 _MOST_NAMED = 8
+_KIND_TAGS = [(kind,) for kind in KINDS]
 
 
 class OutpaceError(Exception):
@@ -40,7 +42,7 @@ class InvalidRequestError(OutpaceError, ValueError):
     def from_validation(cls, failures: Sequence[Mapping[str, Any]]) -> "InvalidRequestError":
         """From the `errors()` of a failed pydantic validation."""
         errors = [
-            FieldProblem(pointer=json_pointer(*failure["loc"]), detail=_explain(failure))
+            FieldProblem(pointer=json_pointer(*_location(failure)), detail=_explain(failure))
             for failure in failures[:100]
         ]
         lines = [f"{error.pointer or 'The body'}: {error.detail}" for error in errors]
@@ -84,7 +86,16 @@ def name_some(names: Iterable[str], separator: str = ", ") -> str:
     return separator.join(listed[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
 
 
+def _location(failure: Mapping[str, Any]) -> list[object]:
+    """The path in the request. For a union, pydantic adds the tag of the member that it tried."""
+    if failure["type"].startswith("union_tag"):
+        return [*failure["loc"], failure["ctx"]["discriminator"].strip("'")]
+    return list(failure["loc"][1:] if failure["loc"][:1] in _KIND_TAGS else failure["loc"])
+
+
 def _explain(failure: Mapping[str, Any]) -> str:
+    if failure["type"] == "union_tag_not_found":
+        return "Field required"
     if failure["type"] == "extra_forbidden":
         return "Unknown field; check its spelling or remove it"
     return str(failure["msg"]).removeprefix("Value error, ")

@@ -11,13 +11,15 @@ from threadpoolctl import threadpool_limits
 from outpace.data.frames import from_frame
 from outpace.data.panel import Panel
 from outpace.data.samples import EXAMPLE_JOB, SAMPLES
+from outpace.deep import plan as deep
 from outpace.errors import InvalidRequestError, name_some
+from outpace.policies import Policy
 from outpace.progress import Listener, Progress
-from outpace.rcnn.plan import make_plan
-from outpace.rcnn.policy import Policy
+from outpace.rcnn import plan as rcnn
 from outpace.specs.data import ReadOptions
 from outpace.specs.kinds import JobRequest, JobResult
 from outpace.specs.parsing import parse
+from outpace.specs.rcnn import RcnnRequest
 
 
 @dataclass(frozen=True)
@@ -52,22 +54,22 @@ def run(
         periods_per_year: Needed where the index holds no dates.
         progress: Called with the share done and the name of the stage.
     """
-    request = parse(JobRequest, request)
+    job: JobRequest = parse(JobRequest, request)
     if data is not None:
         options = {"values": values, "unit": unit, "periods_per_year": periods_per_year}
         panel = from_frame(data, parse(ReadOptions, options))
-    elif request.data.dataset in SAMPLES:
-        panel = SAMPLES[request.data.dataset].panel()
+    elif job.data.dataset in SAMPLES:
+        panel = SAMPLES[job.data.dataset].panel()
     else:
         raise InvalidRequestError(
             f"Pass a DataFrame, or name a sample: {name_some(SAMPLES)}.", "/data/dataset"
         )
-    return execute(request, panel, progress)
+    return execute(job, panel, progress)
 
 
 def prepare(request: JobRequest, panel: Panel) -> JobRequest:
     """Checks `request` against the data, and fills in every default and the seed. No torch."""
-    return make_plan(request, panel).request
+    return _plan(request, panel).request
 
 
 def execute(
@@ -77,8 +79,6 @@ def execute(
     new_id: Callable[[], str] | None = None,
 ) -> Outcome:
     """Does the work. `new_id` names the policies; by default they are numbered."""
-    from outpace.rcnn.job import run_rcnn  # Imports torch, which the API process must not load.
-
     policies: dict[str, Policy] = {}
 
     def keep(policy: Policy) -> str:
@@ -87,8 +87,26 @@ def execute(
         return name
 
     with reproducible():
-        plan = make_plan(request, panel)
-        return Outcome(plan.request, run_rcnn(plan, Progress(listener), keep), policies)
+        plan = _plan(request, panel)
+        return Outcome(plan.request, _carry_out(plan, Progress(listener), keep), policies)
+
+
+def _plan(request: JobRequest, panel: Panel) -> rcnn.Plan | deep.Plan:
+    if isinstance(request, RcnnRequest):
+        return rcnn.make_plan(request, panel)
+    return deep.make_plan(request, panel)
+
+
+def _carry_out(
+    plan: rcnn.Plan | deep.Plan, progress: Progress, keep: Callable[[Policy], str]
+) -> JobResult:
+    # These import torch, which the API process must not load.
+    from outpace.deep.job import run_deep_portfolio
+    from outpace.rcnn.job import run_rcnn
+
+    if isinstance(plan, rcnn.Plan):
+        return run_rcnn(plan, progress, keep)
+    return run_deep_portfolio(plan, progress, keep)
 
 
 def warm_up() -> None:

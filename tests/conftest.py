@@ -17,9 +17,14 @@ def unavailable(reason):
 
 
 @pytest.fixture(scope="session")
-def paper_history():
+def market_files():
     if not market_data.FOLDER.is_dir():
         unavailable("Needs third-party market data; set MARKET_DATA to its folder")
+    return market_data.FOLDER
+
+
+@pytest.fixture(scope="session")
+def paper_history(market_files):
     return market_data.paper_history()
 
 

@@ -61,3 +61,16 @@ def compounded(frame, periods):
     """Undated returns over each whole run of `periods` rows."""
     whole = frame.iloc[: len(frame) // periods * periods].reset_index(drop=True)
     return ((1 + whole).groupby(whole.index // periods).prod() - 1).reset_index(drop=True)
+
+
+def index_and_members(name):
+    """Returns with the index first, and the periods in a year."""
+    (path,) = FOLDER.glob(f"{name}*.csv")
+    table = read(path.name)
+    returns = table.pct_change().iloc[1:] if "prices" in path.name else table
+    return returns.reset_index(drop=True), 252 if "daily" in path.name else 52
+
+
+IBB = "ibb_weekly_returns"
+TRACKING_CASES = {IBB: 103} | {f"orlib_indtrack{number}": 145 for number in range(1, 7)}
+"""Each data set with its calibration periods."""

@@ -8,7 +8,7 @@ from app.routes.context import Owner, Transaction
 from app.store import jobs
 from app.store.lookup import Paging, find, page
 from app.store.tables import JobRow
-from outpace.data.samples import EXAMPLE_JOB
+from outpace.data.samples import EXAMPLE_DEEP_JOB, EXAMPLE_JOB
 from outpace.specs.kinds import JobRequest, JobResult
 from outpace.specs.service import Job, JobStatus, Page
 
@@ -21,7 +21,9 @@ class JobQuery(Paging):
 
 @router.post("", status_code=201)
 def submit_job(
-    body: Annotated[JobRequest, Body(examples=[EXAMPLE_JOB])],
+    body: Annotated[
+        JobRequest, Body(discriminator="kind", examples=[EXAMPLE_JOB, EXAMPLE_DEEP_JOB])
+    ],
     session: Transaction,
     owner: Owner,
     request: Request,

@@ -26,7 +26,7 @@ def get_policy(id: str, session: Transaction, owner: Owner) -> StoredPolicy:
 
 @router.get("/{id}/weights", response_class=Response, responses={200: {"content": {_BINARY: {}}}})
 def get_weights(id: str, session: Transaction, owner: Owner) -> Response:
-    """The whole policy as safetensors, which `outpace.Policy.from_bytes` loads."""
+    """The whole policy as safetensors, which `outpace.load_policy` loads."""
     row = find(session, PolicyRow, owner, id)
     headers = {"Content-Disposition": f'attachment; filename="{row.id}.safetensors"'}
     return Response(row.weights, headers=headers, media_type=_BINARY)

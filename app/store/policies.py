@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 from app.store.lookup import find
 from app.store.tables import AllocationRow, PolicyRow
 from outpace import __version__
-from outpace.rcnn.policy import Policy
+from outpace.policies import load_policy
 from outpace.specs.policies import AllocationRequest, Allocations
 from outpace.specs.service import AllocationRecord, StoredPolicy
 
@@ -13,9 +13,8 @@ from outpace.specs.service import AllocationRecord, StoredPolicy
 def describe(row: PolicyRow) -> StoredPolicy:
     path = f"/policies/{row.id}"
     links = {"self": path, "weights": f"{path}/weights", "allocations": f"{path}/allocations"}
-    return StoredPolicy(
-        id=row.id, job=row.job_id, created_at=row.created_at, links=links, **row.terms
-    )
+    stored = {"id": row.id, "job": row.job_id, "created_at": row.created_at, "links": links}
+    return StoredPolicy.model_validate(stored | row.terms)
 
 
 def describe_allocation(row: AllocationRow) -> AllocationRecord:
@@ -30,7 +29,7 @@ def describe_allocation(row: AllocationRow) -> AllocationRecord:
 
 def allocate(session: Session, owner: str, id: str, request: AllocationRequest) -> Allocations:
     """Answers `request` and records the answer, in one transaction."""
-    answer = Policy.from_bytes(find(session, PolicyRow, owner, id).weights).allocate(request)
+    answer = load_policy(find(session, PolicyRow, owner, id).weights).allocate(request)
     session.add(
         AllocationRow(
             owner=owner,

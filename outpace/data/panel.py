@@ -55,8 +55,8 @@ class Panel:
 
     def between(self, start: str | int | None, end: str | int | None) -> "Panel":
         """The rows from `start` to `end`, both inclusive; a year or a month counts whole."""
-        first = 0 if start is None else self._locate(start, "/data/start", past=False)
-        stop = len(self) if end is None else self._locate(end, "/data/end", past=True)
+        first = 0 if start is None else self.locate(start, "/data/start", past=False)
+        stop = len(self) if end is None else self.locate(end, "/data/end", past=True)
         if first >= stop:
             raise InvalidRequestError(
                 f"No period lies between start and end; the data runs from {self.span.start} "
@@ -81,7 +81,7 @@ class Panel:
         if gaps := self.describe_gaps():
             raise InvalidRequestError(
                 f"Returns are missing: {gaps}. Narrow data.start and data.end, or leave those "
-                "columns out of data.assets and the benchmark.",
+                "columns out of the job.",
                 "/data",
             )
 
@@ -132,7 +132,7 @@ class Panel:
         assets, notes = tuple(header["assets"]), tuple(header["notes"])
         return cls(tensors["returns"], assets, dates, header["periods_per_year"], notes)
 
-    def _locate(self, bound: str | int, pointer: str, past: bool) -> int:
+    def locate(self, bound: str | int, pointer: str, past: bool) -> int:
         """The first row at `bound`, or the first one past it."""
         if self.dates is None:
             if not isinstance(bound, int):

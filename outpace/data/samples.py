@@ -1,7 +1,7 @@
 """Real data to try things on, built from what ships inside the installed libraries."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -14,9 +14,10 @@ from outpace.specs.data import ReadOptions
 class Sample:
     name: str
     load: Callable[[], pd.DataFrame]
+    notes: tuple[str, ...] = ()
 
     def panel(self) -> Panel:
-        return from_frame(self.load(), ReadOptions(values="returns"))
+        return replace(from_frame(self.load(), ReadOptions(values="returns")), notes=self.notes)
 
 
 def us_factors() -> pd.DataFrame:
@@ -39,9 +40,26 @@ def us_factors() -> pd.DataFrame:
     return pd.DataFrame(assets).round(6).set_axis(month_ends.rename("date"))
 
 
+def sp500_stocks() -> pd.DataFrame:
+    """Weekly returns of the S&P 500 and 20 of its members, 2010 to 2022, as skfolio ships them."""
+    from skfolio.datasets import load_sp500_dataset, load_sp500_index
+
+    prices = pd.concat([load_sp500_index(), load_sp500_dataset()], axis=1)
+    weekly: pd.DataFrame = prices.resample("W-FRI").last().pct_change()
+    return weekly.loc["2010":"2022-12-23"].round(6).rename_axis("date")
+
+
 SAMPLES = {
     "sample-us-factors": Sample(
         "US market, small and value tilts, and bills (Kenneth French's data library)", us_factors
+    ),
+    "sample-sp500": Sample(
+        "The S&P 500 and 20 of its members, weekly (skfolio's example data)",
+        sp500_stocks,
+        (
+            "This sample is only for trying out. Its stocks are survivors with dividends, and its "
+            "index has no dividends, so excess returns are overstated.",
+        ),
     ),
 }
 
@@ -54,3 +72,11 @@ EXAMPLE_JOB = {
     "seed": 1,
 }
 """The paper's 130/30 scenario, on the sample."""
+
+EXAMPLE_DEEP_JOB = {
+    "kind": "deep_portfolio",
+    "data": {"dataset": "sample-sp500"},
+    "index": "SP500",
+    "sizes": [5, 10, 15],
+    "seed": 1,
+}

@@ -3,13 +3,13 @@
 import numpy as np
 
 from outpace.data.panel import Panel
+from outpace.metrics import CONFIDENCE, middle_range
 from outpace.progress import Progress
 from outpace.rcnn.evaluation import Fit
 from outpace.rcnn.problem import Stream, in_chunks
 from outpace.rollout.layout import Floats
 from outpace.specs.rcnn_result import Evaluation, Gain, Holdout, Verdict
 
-CONFIDENCE = 0.95
 HISTORIES = 200
 PATHS_PER_HISTORY = 512
 
@@ -45,7 +45,7 @@ def _gain(own: float, rival: float, own_redrawn: Floats, rival_redrawn: Floats) 
     if rival <= _NOTHING:
         return Gain(estimate=None, low=None, high=None, confidence=CONFIDENCE)
     gains = 1 - (own_redrawn + _NOTHING) / (rival_redrawn + _NOTHING)
-    low, high = np.quantile(gains, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
+    low, high = middle_range(gains)
     return Gain(estimate=1 - own / rival, low=low, high=high, confidence=CONFIDENCE)
 
 

@@ -9,7 +9,7 @@ from outpace.rcnn.constant_mix import fit_constant_mix
 from outpace.rcnn.evaluation import Fit, evaluate
 from outpace.rcnn.objectives import MONEY_POWER
 from outpace.rcnn.plan import Plan, Split
-from outpace.rcnn.policy import Policy
+from outpace.rcnn.policy import RcnnPolicy
 from outpace.rcnn.problem import Problem
 from outpace.rcnn.training import train
 from outpace.specs.policies import RcnnTerms
@@ -18,7 +18,7 @@ from outpace.specs.rcnn_result import Evaluation, Holdout, RcnnResult, Verdict
 _NOISY = 0.05
 
 
-def run_rcnn(plan: Plan, progress: Progress, keep: Callable[[Policy], str]) -> RcnnResult:
+def run_rcnn(plan: Plan, progress: Progress, keep: Callable[[RcnnPolicy], str]) -> RcnnResult:
     """`keep` takes a policy to be stored, and returns the id that it will have."""
     if isinstance(plan.holdout, Split):
         holdout = _hold_out(plan, plan.holdout, progress.part(0, 0.5, "holdout"))
@@ -54,7 +54,7 @@ def _hold_out(plan: Plan, split: Split, progress: Progress) -> Holdout:
     return holdouts.add_gains(fit, split.later, tested, unit, progress.part(0.9, 1, "intervals"))
 
 
-def _as_policy(plan: Plan, fit: Fit) -> Policy:
+def _as_policy(plan: Plan, fit: Fit) -> RcnnPolicy:
     request, strategy = plan.request, fit.trained.strategy
     terms = RcnnTerms(
         assets=list(fit.problem.assets),
@@ -68,7 +68,7 @@ def _as_policy(plan: Plan, fit: Fit) -> Policy:
         network=request.network,
         trained_on=fit.problem.trained_on,
     )
-    return Policy(terms, strategy.parameters, fit.problem.times, strategy.calendar)
+    return RcnnPolicy(terms, strategy.parameters, fit.problem.times, strategy.calendar)
 
 
 def _warnings(plan: Plan, verdict: Verdict, leading: Evaluation) -> list[str]:

@@ -1,7 +1,6 @@
 """Checks an `rcnn` request against its data, and settles everything that was left open."""
 
 import math
-import secrets
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +10,7 @@ from outpace.data.panel import Panel
 from outpace.errors import InvalidRequestError
 from outpace.rollout.layout import Architecture
 from outpace.scenarios.block_size import estimate_block_size
+from outpace.specs.base import settled_seed
 from outpace.specs.rcnn import RcnnRequest
 
 FEWEST_PERIODS = 12
@@ -54,8 +54,6 @@ class Plan:
 
 def make_plan(request: RcnnRequest, panel: Panel) -> Plan:
     """Raises InvalidRequestError for whatever can be known before training."""
-    if request.device == "cuda":
-        raise InvalidRequestError("This version trains on the CPU; use auto or cpu.", "/device")
     assets = request.data.assets or list(panel.assets)
     history = _select(request, panel, assets)
     rebalances = request.rebalances_per_year or min(12, panel.periods_per_year)
@@ -68,7 +66,7 @@ def make_plan(request: RcnnRequest, panel: Panel) -> Plan:
             "/scenarios/block_size",
         )
     holdout, holdout_block_size = _split(request, history)
-    seed = secrets.randbelow(2**31) if request.seed is None else request.seed
+    seed = settled_seed(request.seed)
     data = {"assets": assets, "start": history.span.start, "end": history.span.end}
     blocks = {"block_size": block_size, "holdout_block_size": holdout_block_size}
     filled = {

@@ -11,7 +11,7 @@ from outpace.rcnn import calendar as calendars
 from outpace.rcnn.objectives import Loss, build_loss
 from outpace.rcnn.plan import Plan
 from outpace.rollout.layout import LANES, Architecture, Floats, Paths
-from outpace.scenarios.bootstrap import Bootstrap
+from outpace.scenarios.bootstrap import Bootstrap, stream_key
 from outpace.specs.data import Span
 
 _CHUNK_PATHS = 2048
@@ -77,8 +77,7 @@ class Problem:
         return dict(sorted(zip(self.assets, weights.tolist(), strict=True)))
 
     def key(self, stream: Stream) -> int:
-        sequence = np.random.SeedSequence(self.seed, spawn_key=[int(stream)])
-        return int(sequence.generate_state(1, np.uint64)[0])
+        return stream_key(self.seed, stream)
 
     def scenarios_from(self, history: Panel) -> Bootstrap:
         """The same way of drawing paths, on other rows."""

@@ -63,12 +63,23 @@ class Bootstrap:
         """
         outer = 2 * self.block_size
         inner = 2 * self.block_size - 1  # (1 - 1/outer) (1 - 1/inner) = 1 - 1/block_size
-        periods = len(self.history)
-        row_numbers = np.arange(periods, dtype=np.float32)[:, None]
-        shuffle = Bootstrap(row_numbers, 1, np.zeros(1), outer, np.arange(periods + 1))
-        drawn = shuffle.draw(key, count).returns[:, :, 0]
-        orders = drawn.transpose(0, 2, 1).reshape(-1, periods)[:count].astype(np.int64)
+        orders = resample_rows(len(self.history), outer, key, count)
         return [replace(self, history=self.history[order], block_size=inner) for order in orders]
+
+
+def resample_rows(periods: int, block_size: float, key: int, count: int) -> NDArray[np.int64]:
+    """The row numbers (count, periods) of `count` resamples of a history, each at full length."""
+    row_numbers = np.arange(periods, dtype=np.float32)[:, None]
+    shuffle = Bootstrap(row_numbers, 1, np.zeros(1), block_size, np.arange(periods + 1))
+    drawn = shuffle.draw(key, count).returns[:, :, 0]
+    return drawn.transpose(0, 2, 1).reshape(-1, periods)[:count].astype(np.int64)
+
+
+def stream_key(seed: int, stream: int) -> int:
+    """The key of one of the separate random streams that a seed gives."""
+    return int(
+        np.random.SeedSequence(seed, spawn_key=[int(stream)]).generate_state(1, np.uint64)[0]
+    )
 
 
 def _restart_threshold(block_size: float) -> np.uint64:

@@ -1,7 +1,8 @@
 """The rules and field types that every spec shares."""
 
 import math
-from typing import Annotated
+import secrets
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -13,7 +14,11 @@ class Spec(BaseModel):
     """Immutable, with no unknown field, NaN or infinity."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        validate_default=True,
+        use_attribute_docstrings=True,
     )
 
 
@@ -33,6 +38,17 @@ def _has_no_repeats(names: list[str]) -> list[str]:
     return names
 
 
+def settled_seed(seed: int | None) -> int:
+    return secrets.randbelow(2**31) if seed is None else seed
+
+
+def _runs_here(device: str) -> str:
+    if device == "cuda":
+        raise ValueError("This version trains on the CPU; use auto or cpu")
+    return device
+
+
+Device = Annotated[Literal["auto", "cpu", "cuda"], AfterValidator(_runs_here)]
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Names = Annotated[list[Name], Field(min_length=1), AfterValidator(_has_no_repeats)]
 Weights = Annotated[

@@ -1,16 +1,17 @@
 """Turns what a library caller passes into a spec, with the errors that HTTP would give."""
 
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from outpace.errors import InvalidRequestError
 
-Model = TypeVar("Model", bound=BaseModel)
+_adapter = cache(TypeAdapter)
 
 
-def parse(spec: type[Model], given: Any) -> Model:
+def parse(spec: Any, given: Any) -> Any:
     try:
-        return spec.model_validate(given)
+        return _adapter(spec).validate_python(given)
     except ValidationError as error:
         raise InvalidRequestError.from_validation(error.errors()) from None

@@ -26,6 +26,28 @@ class RcnnTerms(Spec):
     trained_on: Span
 
 
+class ConstantTerms(Spec):
+    """Weights to hold at every state, fitted to follow an index."""
+
+    kind: Literal["constant"] = "constant"
+    assets: list[str]
+    weights: dict[str, float]
+    index: str
+    periods_per_year: float
+    trained_on: Span
+
+
+class PayoffTerms(Spec):
+    """A deep portfolio map: a payoff on the same period's returns, which has no weights to hold."""
+
+    kind: Literal["payoff"] = "payoff"
+    inputs: list[str]
+    """In the order of the first layer's columns."""
+    index: str
+    periods_per_year: float
+    trained_on: Span
+
+
 class State(Spec):
     time: float = Field(ge=0)
     """Years since the mandate began."""

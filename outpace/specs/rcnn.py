@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from outpace.specs.base import PositiveMoney, Seed, Spec, Weights
+from outpace.specs.base import Device, PositiveMoney, Seed, Spec, Weights
 from outpace.specs.data import DataSelection
 
 BlockSize = Annotated[float, Field(ge=1, le=10_000)]
@@ -77,7 +77,7 @@ class RcnnRequest(Spec):
     costs: Costs = Costs()
     holdout_fraction: float = Field(0.3, ge=0, le=0.9)
     """Share of the history, from its end, kept for the out-of-sample test; 0 turns that off."""
-    device: Literal["auto", "cpu", "cuda"] = "auto"
+    device: Device = "auto"
     """Where to train. `cuda` is not supported in this version."""
     seed: Seed | None = None
     """Fixes every random draw. By default one is picked, and shown in the job's request."""

@@ -4,12 +4,12 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Generic, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, RootModel
 
 from outpace.specs.base import Spec
 from outpace.specs.data import DatasetSummary
 from outpace.specs.kinds import JobRequest
-from outpace.specs.policies import Allocation, RcnnTerms, State
+from outpace.specs.policies import Allocation, ConstantTerms, PayoffTerms, RcnnTerms, State
 from outpace.specs.problem import Problem
 
 Item = TypeVar("Item")
@@ -53,11 +53,27 @@ class Job(Spec):
     links: dict[str, str]
 
 
-class StoredPolicy(RcnnTerms):
+class _Stored(Spec):
     id: str
     job: str
     created_at: datetime
     links: dict[str, str]
+
+
+class StoredRcnn(RcnnTerms, _Stored):
+    pass
+
+
+class StoredConstant(ConstantTerms, _Stored):
+    pass
+
+
+class StoredPayoff(PayoffTerms, _Stored):
+    pass
+
+
+class StoredPolicy(RootModel[StoredRcnn | StoredConstant | StoredPayoff]):
+    root: StoredRcnn | StoredConstant | StoredPayoff = Field(discriminator="kind")
 
 
 class AllocationRecord(Spec):

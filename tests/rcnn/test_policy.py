@@ -20,7 +20,7 @@ def ask(policy, time, wealth, benchmark_wealth, **rest):
 
 
 def test_the_file_holds_the_whole_policy(policy):
-    loaded = outpace.Policy.from_bytes(policy.to_bytes())
+    loaded = outpace.load_policy(policy.to_bytes())
     assert loaded.terms == policy.terms
     assert ask(loaded, 1.03, 101, 104) == ask(policy, 1.03, 101, 104)
 
@@ -41,7 +41,7 @@ def test_the_file_can_be_run_without_outpace(policy):
 
 def test_other_files_are_refused():
     with pytest.raises(InvalidDataError, match="not a file of policy weights"):
-        outpace.Policy.from_bytes(b"date,stocks\n")
+        outpace.load_policy(b"date,stocks\n")
 
 
 def test_a_mandate_may_bring_its_own_money(policy):

@@ -25,6 +25,8 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.shapes
 	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.realism
+	$(BIN)/python -m benchmarks.sweep
 	$(BIN)/python -m benchmarks.deep_speed
 	$(BIN)/python -m benchmarks.tracking
 

@@ -51,9 +51,8 @@ def _table(result: RcnnResult) -> Table:
     shown = {name: test for name, test in tests.items() if test}
     table = Table("130/30 policy, 10 years, from 100")
     for name, test in shown.items():
-        table.add_column(
-            f"{name}\n{test.tested_on.start} to\n{test.tested_on.end}", justify="right"
-        )
+        span = test.tested_on
+        table.add_column(f"{name}\n{span.start} to\n{span.end}" if span else name, justify="right")
     for label, field, form in _ROWS:
         table.add_row(label, *(format(getattr(test, field), form) for test in shown.values()))
     return table

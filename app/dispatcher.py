@@ -1,16 +1,16 @@
-"""A thread in the API that requeues abandoned jobs and wakes workers."""
+"""A thread in the API that requeues abandoned jobs, updates sweeps and wakes workers."""
 
 import logging
 import threading
 import time
 
-from app.store import queue
+from app.store import queue, sweeps
 from app.store.database import Database
 from app.wakers import Waker
 
 log = logging.getLogger(__name__)
 
-SWEEP_SECONDS = 1.0
+TIDY_SECONDS = 1.0
 
 
 class Dispatcher:
@@ -37,16 +37,16 @@ class Dispatcher:
     def _run(self) -> None:
         while not self._stopping:
             try:
-                self._waker.wake(self._sweep())
+                self._waker.wake(self._tidy())
                 self._failure = ""
             except Exception as error:
                 if str(error) != self._failure:
                     log.warning("Cannot dispatch jobs, and will keep trying: %s", error)
                 self._failure = str(error)
-            self._nudged.wait(SWEEP_SECONDS)
+            self._nudged.wait(TIDY_SECONDS)
             self._nudged.clear()
 
-    def _sweep(self) -> int:
+    def _tidy(self) -> int:
         """Returns how many jobs are waiting."""
         try:
             with self._database.begin() as session:
@@ -54,6 +54,7 @@ class Dispatcher:
                     count := queue.expire_leases(session)
                 ):
                     log.warning("Took back %d jobs whose workers fell silent", count)
+                sweeps.follow_children(session)
                 return queue.count_waiting(session, queue.CPU_QUEUE)
         except Exception:
             # Workers could not renew their leases either; give them the time to.

@@ -1,6 +1,6 @@
 """Default training against known optima, over HTTP, on a million test paths a run.
 
-python -m benchmarks.accuracy [exact] [best-known] [general] [--seeds N]
+python -m benchmarks.accuracy [exact] [best-known] [general] [funds] [--seeds N]
 """
 
 import argparse
@@ -59,11 +59,24 @@ def general():
         yield name, request, history, frequency, optimum(history, request, frequency)
 
 
+def funds():
+    """Limits, cash flows and terminal objectives."""
+    us = paper_history()
+    cases = {name: {"constraints": limits} for name, limits in market_data.BOUNDED.items()}
+    for kind in "terminal_shortfall", "terminal_deviation":
+        cases[kind] = {"objective": {"type": kind, "beta": 0.02}}
+    for name, changes in cases.items():
+        request = paper_variant(0.02, 1.3, 1, **MILLION) | changes
+        yield name, request, us, 12, optimum(us, request, 12)
+    yield "pension saving", market_data.PENSION_JOB, None, 1, market_data.PENSION_OPTIMUM
+
+
 def main():
     groups = {
         "exact": known(EXACT_OPTIMA, block_size=1),
         "best-known": known(BEST_KNOWN, block_size=6),
         "general": general(),
+        "funds": funds(),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", default=list(groups))
@@ -74,7 +87,8 @@ def main():
             print(f"\n| {group} | Reference | Mean excess | Worst seed | Simulation error |")
             print("|---|---|---|---|---|")
             for name, request, history, frequency, reference in groups[group]:
-                request = on_data(server, request, history, frequency)
+                if history is not None:
+                    request = on_data(server, request, history, frequency)
                 seeds = range(1, arguments.seeds + 1)
                 runs = [server.run(request | {"seed": seed})["resampled"] for seed in seeds]
                 excess = np.array([run["objective"] / reference - 1 for run in runs])

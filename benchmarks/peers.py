@@ -54,7 +54,7 @@ def torch_training_step(returns, batch=1000):
 
     def policy(step, wealth, benchmark):
         features = torch.stack([torch.full_like(wealth, step / STEPS), wealth, benchmark], -1)
-        return paper.relaxed_activation(network(features), P_MAX)
+        return paper.scaled(paper.extended(network(features), P_MAX), P_MAX)
 
     def step():
         rates = returns[:, torch.randint(returns.shape[1], (batch,))]

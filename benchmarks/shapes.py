@@ -26,6 +26,14 @@ def shapes():
     yield "Two layers of 32", us, 12, {"network": {"hidden": [32, 32]}}
     yield "30 years", us, 12, {"horizon_years": 30}
     yield "A million test paths", us, 12, {"scenarios": {"block_size": 6, "test_paths": 10**6}}
+    yield "Trading costs", us, 12, {"costs": {"trading_bps": 20, "borrow_bps": 30}}
+    yield "Bounds", us, 12, {"constraints": market_data.BOUNDED["bounds"]}
+    yield (
+        "A signal and cash flows",
+        us,
+        12,
+        {"signals": ["tbill_30d"], "cash_flows": {"per_year": 10}},
+    )
     yield "12 assets", industries.iloc[:, :12], 13, equal(industries.iloc[:, :12])
     yield "49 assets", industries, 13, equal(industries)
     yield (

@@ -15,6 +15,7 @@ from benchmarks.service import fresh_server, on_data, peak_gigabytes
 from benchmarks.timing import median_seconds
 from outpace.data.frames import from_frame
 from outpace.jobs import reproducible
+from outpace.rcnn.constant_mix import benchmark_as_held
 from outpace.rcnn.network import PolicyNetwork, starting_parameters
 from outpace.rcnn.plan import make_plan
 from outpace.rcnn.problem import Problem
@@ -36,9 +37,9 @@ def our_gradient(history, paths):
     plan = make_plan(RcnnRequest(**PAPER_JOB), from_frame(history, ReadOptions(values="returns")))
     problem = Problem.pose(plan, plan.history, plan.block_size)
     start = starting_parameters(
-        problem.architecture, problem.benchmark_as_held, np.random.default_rng(0)
+        problem.architecture, benchmark_as_held(problem), np.random.default_rng(0)
     )
-    network = PolicyNetwork(problem.architecture, problem.calendar, start)
+    network = PolicyNetwork(problem.rollout, start)
     batch = problem.scenarios.draw(0, paths)
     return lambda: torch.autograd.grad(problem.loss(*network(batch)).mean(), network.theta)
 

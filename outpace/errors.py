@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from outpace.specs.kinds import KINDS
+from outpace.specs.kinds import TAGS
 from outpace.specs.problem import FieldProblem, Problem
 
 _MOST_NAMED = 8
-_KIND_TAGS = [(kind,) for kind in KINDS]
+_UNIONS = "job", "objective", "scenarios"
 
 
 class OutpaceError(Exception):
@@ -88,9 +88,12 @@ def name_some(names: Iterable[str], separator: str = ", ") -> str:
 
 def _location(failure: Mapping[str, Any]) -> list[object]:
     """The path in the request. For a union, pydantic adds the tag of the member that it tried."""
+    path = failure["loc"]
+    after = zip(["job", *path], path, strict=False)
+    location = [part for before, part in after if not (before in _UNIONS and part in TAGS)]
     if failure["type"].startswith("union_tag"):
-        return [*failure["loc"], failure["ctx"]["discriminator"].strip("'")]
-    return list(failure["loc"][1:] if failure["loc"][:1] in _KIND_TAGS else failure["loc"])
+        location.append(failure["ctx"]["discriminator"].strip("'"))
+    return location
 
 
 def _explain(failure: Mapping[str, Any]) -> str:

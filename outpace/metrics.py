@@ -22,7 +22,7 @@ def tail_mean(outcomes: Floats, share: float) -> float:
     return float((lowest[:whole].sum() + (size - whole) * lowest[whole]) / size)
 
 
-def annual_return(growth: ArrayLike, years: float) -> NDArray[np.float64]:
+def annual_return(growth: ArrayLike, years: float | Floats) -> NDArray[np.float64]:
     """The yearly rate that compounds to the factor `growth`."""
     return np.asarray(np.asarray(growth, np.float64) ** (1 / years) - 1)
 

@@ -74,3 +74,50 @@ def index_and_members(name):
 IBB = "ibb_weekly_returns"
 TRACKING_CASES = {IBB: 103} | {f"orlib_indtrack{number}": 145 for number in range(1, 7)}
 """Each data set with its calibration periods."""
+
+
+PENSION_JOB = {
+    "kind": "rcnn",
+    "scenarios": {
+        "type": "jump_diffusion",
+        "assets": {
+            "stock": {
+                "mu": 0.08889,
+                "sigma": 0.14771,
+                "jumps": {"rate": 0.32222, "p_up": 0.27586, "eta_up": 4.4273, "eta_down": 5.2613},
+            },
+            "bond": {"mu": 0.00827},
+        },
+        "test_paths": 1_000_000,
+    },
+    "horizon_years": 30,
+    "rebalances_per_year": 1,
+    "initial_wealth": 0,
+    "cash_flows": {"per_year": 10},
+    "objective": {"type": "terminal_shortfall", "target": 805},
+    "seed": 1,
+}
+"""Li and Forsyth (2019)."""
+PENSION_OPTIMUM = 33_260
+
+BOUNDED = {
+    "bounds": {
+        "max_long": 1.3,
+        "min_weight": {"cap_weight": 0.1, "tbill_30d": -0.2},
+        "max_weight": {"equal_weight": 0.9, "tbond_10y": 0.25},
+    },
+    "a group, and only bills shortable": {
+        "max_long": 1.3,
+        "groups": {
+            "stocks": {"assets": ["equal_weight", "cap_weight"], "min_weight": 0.5, "max_weight": 1}
+        },
+        "shortable": ["tbill_30d"],
+    },
+    "a fixed holding": {
+        "max_long": 1.3,
+        "min_weight": {"tbond_10y": 0.2},
+        "max_weight": {"tbond_10y": 0.2},
+    },
+    "long-only with caps": {"max_long": 1, "max_weight": {"equal_weight": 0.7, "tbond_10y": 0.2}},
+}
+"""Limits for the paper's job."""

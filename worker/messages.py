@@ -11,7 +11,7 @@ from outpace.specs.problem import Problem
 class Order:
     job_id: str
     request: Document
-    dataset: bytes
+    dataset: bytes | None
 
 
 @dataclass(frozen=True)

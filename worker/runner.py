@@ -34,7 +34,7 @@ def _carry_out(order: Order, supervisor: Connection) -> Succeeded | Failed:
     try:
         outcome = execute(
             parse(JobRequest, order.request),
-            Panel.from_bytes(order.dataset),
+            lambda _: Panel.from_bytes(order.dataset) if order.dataset else None,
             lambda share, stage: supervisor.send(Progressed(share, stage)),
             new_id,
         )

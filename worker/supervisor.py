@@ -8,7 +8,7 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from app.settings import Settings
-from app.store import queue
+from app.store import queue, sweeps
 from app.store.database import connect, open_database
 from worker.messages import Died, Ending, Failed, Order, Progressed, Succeeded
 from worker.runner_process import RunnerProcess
@@ -83,6 +83,8 @@ class Supervisor:
             try:
                 with self._database.begin() as session:
                     outcome = _write_ending(session, claim, ending)
+                with self._database.begin() as session:
+                    sweeps.follow_children(session)
                 log.info("Job %s %s", claim.job_id, outcome)
                 return
             except OperationalError as error:

@@ -9,6 +9,7 @@ from app.store import jobs
 from app.store.lookup import Paging, find, page
 from app.store.tables import JobRow
 from outpace.data.samples import EXAMPLE_DEEP_JOB, EXAMPLE_JOB
+from outpace.specs.base import Name
 from outpace.specs.kinds import JobRequest, JobResult
 from outpace.specs.service import Job, JobStatus, Page
 
@@ -17,6 +18,7 @@ router = APIRouter(prefix="/jobs", tags=["jobs"])
 
 class JobQuery(Paging):
     status: JobStatus | None = None
+    parent: Name | None = None
 
 
 @router.post("", status_code=201)
@@ -40,6 +42,7 @@ def submit_job(
 @router.get("")
 def list_jobs(query: Annotated[JobQuery, Query()], session: Transaction, owner: Owner) -> Page[Job]:
     filters = [JobRow.status == query.status] if query.status else []
+    filters += [JobRow.parent_id == query.parent] if query.parent else []
     return page(session, JobRow, owner, query, jobs.describe, *filters)
 
 

@@ -1,54 +1,69 @@
 """Jobs as users see them: submitting, reading and cancelling. Workers use `queue`."""
 
+from functools import cache
+
 from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from app.store import datasets
 from app.store.lookup import find
 from app.store.queue import CPU_QUEUE
+from app.store.sweeps import NO_QUEUE
 from app.store.tables import JobRow, ResultRow, now
+from outpace.data.panel import Panel
 from outpace.errors import ConflictError, InvalidRequestError, NotFoundError
 from outpace.jobs import prepare
 from outpace.specs.kinds import JobRequest
-from outpace.specs.service import Job, JobStatus
-
-UNFINISHED = JobStatus.QUEUED, JobStatus.RUNNING
+from outpace.specs.service import UNFINISHED, Job, JobStatus
+from outpace.specs.sweep import SweepRequest
 
 
 def describe(row: JobRow) -> Job:
     links = {"self": f"/jobs/{row.id}", "results": f"/jobs/{row.id}/results"}
-    stored = {name: getattr(row, name) for name in Job.model_fields if name != "links"}
-    return Job(links=links, **stored)
+    own = {"links": links, "parent": row.parent_id}
+    return Job.model_validate(
+        {name: getattr(row, name) for name in Job.model_fields.keys() - own} | own
+    )
 
 
 def submit(session: Session, owner: str, request: JobRequest) -> Job:
     """Queues `request`, or refuses it for anything that can be known now."""
-    dataset = request.data.dataset
-    if dataset is None:
-        raise InvalidRequestError("Name a data set; see GET /datasets.", "/data/dataset")
-    try:
-        panel = datasets.load(session, owner, dataset)
-    except NotFoundError as error:
-        raise InvalidRequestError(error.detail, "/data/dataset") from None
-    row = JobRow(
-        owner=owner,
-        kind=request.kind,
-        queue=CPU_QUEUE,
-        dataset_id=dataset,
-        status=JobStatus.QUEUED,
-        request=prepare(request, panel).model_dump(mode="json"),
-    )
-    session.add(row)
-    session.flush()
+
+    @cache
+    def source(dataset: str | None) -> Panel | None:
+        try:
+            return datasets.load(session, owner, dataset) if dataset else None
+        except NotFoundError as error:
+            raise InvalidRequestError(error.detail, "/data/dataset") from None
+
+    request, runs = prepare(request, source)
+    row = _add(session, owner, request, None)
+    for run in runs:
+        _add(session, owner, run, row.id)
     return describe(row)
 
 
+def _add(session: Session, owner: str, request: JobRequest, parent: str | None) -> JobRow:
+    row = JobRow(
+        owner=owner,
+        kind=request.kind,
+        queue=NO_QUEUE if isinstance(request, SweepRequest) else CPU_QUEUE,
+        parent_id=parent,
+        dataset_id=None if isinstance(request, SweepRequest) else request.data.dataset,
+        status=JobStatus.QUEUED,
+        request=request.model_dump(mode="json"),
+    )
+    session.add(row)
+    session.flush()
+    return row
+
+
 def cancel(session: Session, owner: str, id: str) -> Job:
-    """A running job's worker finds out at its next heartbeat, and kills the computation."""
+    """Also cancels a sweep's runs. A worker finds out at its next heartbeat, and kills the work."""
     row = find(session, JobRow, owner, id)
     session.execute(
         update(JobRow)
-        .where(JobRow.id == id, JobRow.status.in_(UNFINISHED))
+        .where((JobRow.id == id) | (JobRow.parent_id == id), JobRow.status.in_(UNFINISHED))
         .values(status=JobStatus.CANCELLED, stage=None, lease_ends=None, finished_at=now())
     )
     session.refresh(row)

@@ -65,9 +65,8 @@ def claim(session: Session, queue: str, lease_seconds: float) -> Claim | None:
     return Claim(*taken) if taken else None
 
 
-def dataset_of(session: Session, claim: Claim) -> bytes:
-    query = select(DatasetRow.content).where(DatasetRow.id == claim.dataset_id)
-    return session.scalars(query).one()
+def dataset_of(session: Session, claim: Claim) -> bytes | None:
+    return session.scalar(select(DatasetRow.content).where(DatasetRow.id == claim.dataset_id))
 
 
 def heartbeat(

@@ -35,7 +35,13 @@ def from_frame(frame: pd.DataFrame, options: ReadOptions) -> Panel:
         calendar.require_distinct(dates)
     given = Panel(numbers, assets, dates, _frequency(dates, options))
     _refuse(given, np.isinf(numbers), "is not a finite number.")
-    panel = _from_prices(given, options) if options.values == "prices" else _checked(given, options)
+    given.require_columns(options.signals, "signals")
+    given = replace(given, signals=tuple(dict.fromkeys(options.signals)))
+    convert = _from_prices if options.values == "prices" else _checked
+    converted = convert(given.columns(given.holdable), options)
+    numbers = numbers[len(given) - len(converted) :].copy()
+    numbers[:, ~np.isin(assets, given.signals)] = converted.returns
+    panel = replace(converted, returns=numbers, assets=assets)
     return replace(panel, notes=tuple(_notes(panel, dates)))
 
 
@@ -118,7 +124,8 @@ def _checked(given: Panel, options: ReadOptions) -> Panel:
     if options.unit is None and (doubted := _implausible_as_decimals(given)):
         raise InvalidDataError(
             f"The numbers in {name_some(doubted)} are too large for decimal returns. Say "
-            "unit=percent or values=prices, or unit=decimal if they are right.",
+            "unit=percent or values=prices; unit=decimal if they are right; or list them in "
+            "signals.",
             "unit",
         )
     _refuse(given, returns < -1, "is a loss of over 100%. For percentages, say unit=percent.")

@@ -23,7 +23,8 @@ _DATE_OR_LESS = re.compile(r"\d{4}(-\d\d){0,2}")
 class Panel:
     """Simple decimal returns, (periods, assets), oldest first. NaN marks a gap.
 
-    An undated panel names its rows by number; `first_row` is the number of its first.
+    An undated panel names its rows by number; `first_row` is the number of its first. Those of
+    `assets` that are named in `signals` hold other figures, which are not returns.
     """
 
     returns: NDArray[np.float64]
@@ -32,6 +33,7 @@ class Panel:
     periods_per_year: float
     notes: tuple[str, ...] = ()
     first_row: int = 1
+    signals: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.returns)
@@ -39,6 +41,10 @@ class Panel:
     @property
     def span(self) -> Span:
         return Span(start=self.label(0), end=self.label(len(self) - 1), periods=len(self))
+
+    @property
+    def holdable(self) -> list[str]:
+        return [name for name in self.assets if name not in self.signals]
 
     def label(self, row: int) -> str | int:
         return self.first_row + int(row) if self.dates is None else str(self.dates[row])
@@ -77,6 +83,13 @@ class Panel:
                 pointer,
             )
 
+    def require_returns(self, names: Iterable[str], pointer: str) -> None:
+        self.require_columns(names, pointer)
+        if wrong := [name for name in names if name in self.signals]:
+            raise InvalidRequestError(
+                f"These are signals, not returns: {name_some(wrong)}.", pointer
+            )
+
     def require_no_gaps(self) -> None:
         if gaps := self.describe_gaps():
             raise InvalidRequestError(
@@ -97,7 +110,8 @@ class Panel:
 
     def summary(self) -> DatasetSummary:
         return DatasetSummary(
-            assets=list(self.assets),
+            assets=self.holdable,
+            signals=list(self.signals),
             periods=len(self),
             start=None if self.dates is None else str(self.dates[0]),
             end=None if self.dates is None else str(self.dates[-1]),
@@ -116,7 +130,7 @@ class Panel:
     def to_bytes(self) -> bytes:
         """The stored form: safetensors of `returns`, `days` since 1970 if dated, and `header`."""
         header = {"assets": self.assets, "periods_per_year": self.periods_per_year}
-        text = json.dumps(header | {"notes": self.notes}).encode()
+        text = json.dumps(header | {"notes": self.notes, "signals": self.signals}).encode()
         tensors: dict[str, NDArray[Any]] = {
             "returns": np.ascontiguousarray(self.returns),
             "header": np.frombuffer(text, np.uint8),
@@ -129,8 +143,8 @@ class Panel:
         tensors = safetensors.numpy.load(content)
         header = json.loads(tensors["header"].tobytes())
         dates = tensors["days"].astype("datetime64[D]") if "days" in tensors else None
-        assets, notes = tuple(header["assets"]), tuple(header["notes"])
-        return cls(tensors["returns"], assets, dates, header["periods_per_year"], notes)
+        assets, notes, signals = (tuple(header[name]) for name in ("assets", "notes", "signals"))
+        return cls(tensors["returns"], assets, dates, header["periods_per_year"], notes, 1, signals)
 
     def locate(self, bound: str | int, pointer: str, past: bool) -> int:
         """The first row at `bound`, or the first one past it."""

@@ -88,9 +88,9 @@ def make_plan(request: DeepRequest, panel: Panel) -> Plan:
 
 
 def _stocks(request: DeepRequest, panel: Panel, conditioning: list[str]) -> list[str]:
-    panel.require_columns([request.index], "/index")
+    panel.require_returns([request.index], "/index")
     panel.require_columns(conditioning, "/portfolio_map/conditioning")
-    panel.require_columns(request.data.assets or [], "/data/assets")
+    panel.require_returns(request.data.assets or [], "/data/assets")
     if request.index in conditioning:
         raise InvalidRequestError(
             "The index cannot be an input to its own map.", "/portfolio_map/conditioning"
@@ -101,7 +101,7 @@ def _stocks(request: DeepRequest, panel: Panel, conditioning: list[str]) -> list
             f"Leave out {name_some(both)}: the index and conditioning variables are never held.",
             "/data/assets",
         )
-    stocks = sorted(set(request.data.assets or panel.assets) - others)
+    stocks = sorted(set(request.data.assets or panel.holdable) - others)
     if not stocks:
         raise InvalidRequestError("The data set has no stock beside the index.", "/data")
     return stocks

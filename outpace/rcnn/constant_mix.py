@@ -1,65 +1,78 @@
-"""The best constant weights under the leverage cap: what a policy must beat to show skill."""
+"""The best constant weights under the same limits: what a policy must beat to show skill."""
+
+from dataclasses import replace
 
 import numpy as np
 import torch
 from scipy.optimize import LinearConstraint, minimize
 
 from outpace.errors import DivergedError
-from outpace.rcnn.problem import Problem, Stream, long_part, paths_within
+from outpace.rcnn import calendar as calendars
+from outpace.rcnn.problem import Problem, Stream, paths_within
 from outpace.rcnn.strategy import Strategy
 from outpace.rollout.autograd import roll_out
-from outpace.rollout.cpu import Rollout
-from outpace.rollout.layout import FEATURES, Architecture, Floats, Head
+from outpace.rollout.cpu import Rollout, allocate
+from outpace.rollout.layout import Architecture, Floats, Head
 
-_PATHS = 8192
+_PATH_STEPS = 2**20
 _BYTES = 2**27
 
 
-def as_strategy(problem: Problem, weights: Floats) -> Strategy:
+def as_strategy(rollout: Rollout, weights: Floats) -> Strategy:
     """A network with no hidden layer and nothing but biases, so the one wealth step runs it."""
-    architecture = Architecture(len(weights), (), Head.DIRECT)
-    parameters = np.pad(weights[:, None], [(0, 0), (FEATURES, 0)]).ravel()
-    return Strategy(architecture, parameters, problem.calendar)
+    architecture = Architecture(len(weights), (), Head.DIRECT, signals=rollout.architecture.signals)
+    parameters = np.pad(weights[:, None], [(0, 0), (architecture.features, 0)]).ravel()
+    calendar = calendars.for_features(rollout.calendar, architecture.features)
+    return Strategy(replace(rollout, architecture=architecture, calendar=calendar), parameters)
+
+
+def benchmark_as_held(problem: Problem) -> Floats:
+    """Feasible weights near the benchmark's long positions in the assets."""
+    longs = problem.scenarios.benchmark[: problem.architecture.assets].clip(0)
+    return _feasible(problem, longs if longs.any() else np.ones(len(longs)))
 
 
 def fit_constant_mix(problem: Problem) -> Floats:
     """Sequential quadratic programming over long and short parts, on one fixed set of paths."""
-    count = paths_within(problem.scenarios, _BYTES, _PATHS)
-    paths = problem.scenarios.draw(problem.key(Stream.TRAINING), count)
-    assets, max_short = problem.architecture.assets, problem.architecture.max_long - 1
-    signs = np.repeat([1.0, -1.0], assets)[: 2 * assets if max_short else assets]
+    scenarios, limits = problem.training_scenarios, problem.limits
+    count = paths_within(scenarios, _BYTES, max(_PATH_STEPS // len(problem.times), 2048))
+    paths, unit = scenarios.draw(problem.key(Stream.TRAINING), count), np.eye(limits.assets)
+    net = np.hstack([unit, -unit]) if limits.max_short else unit
 
-    def net(parts: Floats) -> Floats:
-        return np.asarray((parts * signs).reshape(-1, assets).sum(axis=0))
-
-    def log_loss(parts: Floats) -> tuple[float, Floats]:
-        """On a log scale, so that one tolerance serves every size of loss."""
-        mix = as_strategy(problem, net(parts))
+    def scaled_loss(parts: Floats) -> tuple[float, Floats]:
+        """On a signed log scale, so that one tolerance serves every size of loss."""
+        mix = as_strategy(problem.training_rollout, net @ parts)
         parameters = torch.tensor(mix.parameters, dtype=torch.float32, requires_grad=True)
-        wealths = roll_out(parameters, Rollout(mix.architecture, mix.calendar, paths))
-        value = torch.log(problem.loss(*wealths).double().mean() + 1e-12)
-        slopes = torch.autograd.grad(value, parameters)[0].view(assets, -1)[:, -1].double()
+        value = torch.asinh(
+            problem.loss(*roll_out(parameters, mix.rollout, paths)).double().mean() * 1e12
+        )
+        slopes = torch.autograd.grad(value, parameters)[0].view(limits.assets, -1)[:, -1].double()
         if not slopes.isfinite().all():
             raise DivergedError
-        return value.item(), np.resize(slopes.numpy(), len(signs)) * signs
+        return value.item(), slopes.numpy() @ net
 
-    start = np.zeros(len(signs))
-    start[:assets] = problem.benchmark_as_held
-    limits = [LinearConstraint(signs, 1, 1), LinearConstraint(signs < 0, ub=max_short)]
+    groups, signs = slice(2 * limits.assets, None), net.sum(axis=0)
+    rows, bounds = (
+        np.vstack([limits.rows[groups] @ net, signs < 0]),
+        np.append(limits.limits[groups], limits.max_short),
+    )
+    ends = np.sort([limits.lower @ net, limits.upper @ net], axis=0).clip(0)
     fitted = minimize(
-        log_loss,
-        start,
+        scaled_loss,
+        (benchmark_as_held(problem) @ net).clip(0),
         jac=True,
         method="SLSQP",
-        bounds=[(0, None)] * len(signs),
-        constraints=limits if max_short else limits[:1],
-        options={"ftol": 1e-5, "maxiter": 200},
+        bounds=ends.T,
+        constraints=[LinearConstraint(signs, 1, 1), LinearConstraint(rows, ub=bounds)],
+        options={"ftol": 1e-6, "maxiter": 200},
     )
-    return _exactly_feasible(net(fitted.x), max_short)
+    weights = net @ fitted.x
+    return _feasible(problem, np.where(np.abs(weights) < 1e-9, 0, weights))
 
 
-def _exactly_feasible(weights: Floats, max_short: float) -> Floats:
-    """Removes the solver's rounding."""
-    weights = np.where(np.abs(weights) < 1e-9, 0, weights)
-    short = min(-np.minimum(weights, 0).sum(), max_short)
-    return (1 + short) * long_part(weights) - short * long_part(-weights)
+def _feasible(problem: Problem, weights: Floats) -> Floats:
+    """`weights`, scaled to sum to 1 and put through the kernel's own cap and limits."""
+    mix, policy = as_strategy(problem.rollout, weights / weights.sum()), problem.architecture
+    limited = replace(mix.rollout.architecture, max_long=policy.max_long, region=policy.region)
+    state = np.ones((limited.features - 1, 1))
+    return allocate(limited, mix.parameters, mix.rollout.calendar[:1], state)[1][:, 0]

@@ -1,21 +1,21 @@
 """A trained policy on fresh paths: the figures of Tables 5.2 to 5.4 and Figures 5.1 and 5.2."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from outpace.data.panel import Panel
 from outpace.errors import DivergedError
 from outpace.metrics import annual_return, tail_mean
 from outpace.progress import Progress
 from outpace.rcnn.constant_mix import as_strategy
-from outpace.rcnn.fans import FanSample
-from outpace.rcnn.objectives import MONEY_POWER
+from outpace.rcnn.histories import History
+from outpace.rcnn.path_sample import PathSample
 from outpace.rcnn.problem import Problem, Stream, in_chunks
-from outpace.rcnn.strategy import losses
+from outpace.rcnn.strategy import Strategy
 from outpace.rcnn.training import Trained
-from outpace.rollout.layout import Floats, Paths
-from outpace.specs.rcnn import RcnnRequest
+from outpace.rollout.layout import FLOW, RUIN_LEVEL, YEARS, Floats, Paths
+from outpace.scenarios.bootstrap import Bootstrap
 from outpace.specs.rcnn_result import Evaluation
 
 TIE = 1e-5
@@ -30,54 +30,82 @@ class Fit:
     trained: Trained
     constant_mix: Floats
 
-    def compare(self, paths: Paths) -> tuple[Floats, Floats, Floats]:
-        """The policy's wealth, the benchmark's, and each path's loss (3, paths).
+    @cached_property
+    def _mix(self) -> Strategy:
+        return as_strategy(self.problem.rollout, self.constant_mix)
 
-        The losses are those of the policy, the benchmark and the constant mix.
+    def compare(self, paths: Paths) -> tuple[Floats, Floats, Floats]:
+        """The policy's wealth, the benchmark's, and the loss's measure of each path (3, paths).
+
+        The measures are those of the policy, the benchmark and the constant mix.
         """
         wealth, benchmark = self.trained.strategy.run(paths)
-        mix, _ = as_strategy(self.problem, self.constant_mix).run(paths)
-        scores = [losses(self.problem.loss, each, benchmark) for each in (wealth, benchmark, mix)]
-        if not np.isfinite(scores).all():
+        mix, _ = self._mix.run(paths)
+        measures = np.array(
+            [self.problem.loss.measures(each, benchmark) for each in (wealth, benchmark, mix)]
+        )
+        if not np.isfinite(measures).all():
             raise DivergedError
-        return wealth, benchmark, np.array(scores)
+        return wealth, benchmark, measures
+
+    @property
+    def objective_unit(self) -> float:
+        return float(self.problem.funding.unit**self.problem.loss.money_power)
 
 
-def evaluate(fit: Fit, history: Panel, request: RcnnRequest, progress: Progress) -> Evaluation:
-    """Tests on paths drawn from `history`. Only five numbers a path stay in memory."""
-    problem, count, money = fit.problem, request.scenarios.test_paths, request.initial_wealth
-    scores, ends = np.empty((3, count), np.float32), np.empty((2, count), np.float32)
-    sample, done = FanSample(problem, fit.trained.strategy, count), 0
-    for paths in in_chunks(problem.scenarios_from(history), problem.key(Stream.TEST), count):
+def evaluate(fit: Fit, later: History | None, count: int, progress: Progress) -> Evaluation:
+    """Tests on `count` fresh paths, drawn from `later` if given. A path leaves seven numbers."""
+    problem = fit.problem
+    scenarios = problem.scenarios_from(later) if later else problem.scenarios
+    measures, ends, rates = (np.empty((rows, count), np.float32) for rows in (3, 2, 2))
+    sample, done = PathSample(problem, fit.trained.strategy, count), 0
+    for paths in in_chunks(scenarios, problem.key(Stream.TEST), count):
         chunk = slice(done, done + paths.count)
-        wealth, benchmark, scores[:, chunk] = fit.compare(paths)
+        wealth, benchmark, measures[:, chunk] = fit.compare(paths)
         ends[:, chunk] = wealth[-1], benchmark[-1]
-        sample.add(wealth, benchmark)
+        rates[:, chunk] = [_yearly_returns(problem, each) for each in (wealth, benchmark)]
+        sample.add(paths, wealth, benchmark)
         done += paths.count
         progress.report(done / count)
 
-    final, benchmark_final = ends
-    unit, years = money**MONEY_POWER, request.horizon_years
-    objective, benchmark_objective, mix_objective = unit * scores.mean(axis=1, dtype=np.float64)
+    (final, benchmark_final), money, unit = ends, problem.funding.unit, fit.objective_unit
+    own, held, mixed = (problem.loss.scores(each) for each in measures)
     return Evaluation(
-        objective=objective,
-        objective_stderr=unit * scores[0].std(ddof=1, dtype=np.float64) / count**0.5,
-        benchmark_objective=benchmark_objective,
-        constant_mix_objective=mix_objective,
+        objective=unit * own.mean(),
+        objective_stderr=unit * own.std(ddof=1) / count**0.5,
+        benchmark_objective=unit * held.mean(),
+        constant_mix_objective=unit * mixed.mean(),
         constant_mix_weights=problem.by_name(fit.constant_mix),
-        median_annual_return=float(annual_return(np.median(final), years)),
-        benchmark_median_annual_return=float(annual_return(np.median(benchmark_final), years)),
+        median_annual_return=float(np.median(rates[0])),
+        benchmark_median_annual_return=float(np.median(rates[1])),
         terminal_wealth_cvar_1pct=money * tail_mean(final, 0.01),
         benchmark_terminal_wealth_cvar_1pct=money * tail_mean(benchmark_final, 0.01),
         information_ratio=_information_ratio(final, benchmark_final),
         outperformance_probability=float(np.mean(final > benchmark_final * (1 + TIE))),
         ruin_probability=float(np.mean(final == 0)),
+        benchmark_ruin_probability=float(np.mean(benchmark_final == 0)),
+        mean_terminal_wealth=money * final.mean(dtype=np.float64),
+        turnover=sample.turnover,
+        cost_drag=sample.cost_drag,
+        drift=sample.drift(),
         trained_on=problem.trained_on,
-        tested_on=history.span,
-        block_size=problem.scenarios.block_size,
+        tested_on=later.panel.span if later else problem.trained_on,
+        block_size=scenarios.block_size if isinstance(scenarios, Bootstrap) else None,
+        regularisation=problem.regularisation,
         training_curve=(unit * fit.trained.curve).tolist(),
-        quantiles=sample.quantiles(money),
+        quantiles=sample.quantiles(),
     )
+
+
+def _yearly_returns(problem: Problem, wealth: Floats) -> Floats:
+    """Each path's time-weighted return, over the steps in which it had money."""
+    calendar = problem.rollout.calendar[:-1]
+    if not problem.funding.flows.any():
+        return annual_return(wealth[-1] / wealth[0], problem.times[-1])
+    cash = wealth[:-1] + calendar[:, FLOW, None]
+    invested = (wealth[:-1] > calendar[:, RUIN_LEVEL, None]) & (cash > 0)
+    growth = np.divide(wealth[1:], cash, out=np.ones_like(cash), where=invested).prod(axis=0)
+    return annual_return(growth, calendar[:, YEARS] @ invested)
 
 
 def _information_ratio(final: Floats, benchmark_final: Floats) -> float | None:

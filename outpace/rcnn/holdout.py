@@ -2,37 +2,37 @@
 
 import numpy as np
 
-from outpace.data.panel import Panel
 from outpace.metrics import CONFIDENCE, middle_range
 from outpace.progress import Progress
 from outpace.rcnn.evaluation import Fit
+from outpace.rcnn.histories import History
 from outpace.rcnn.problem import Stream, in_chunks
 from outpace.rollout.layout import Floats
+from outpace.specs.data import Span
 from outpace.specs.rcnn_result import Evaluation, Gain, Holdout, Verdict
 
 HISTORIES = 200
 PATHS_PER_HISTORY = 512
 
-_NOTHING = 1e-9  # An objective this small, for an initial wealth of 1, is rounding.
+_NOTHING = 1e-9  # An objective this small, with 1 paid in, is rounding.
 
 
-def add_gains(
-    fit: Fit, later: Panel, tested: Evaluation, unit: float, progress: Progress
-) -> Holdout:
+def add_gains(fit: Fit, later: History, tested: Evaluation, progress: Progress) -> Holdout:
     """More paths from the same years would only shrink the simulation error.
 
     The doubt that matters is that those years are one short sample. So they are resampled into
     other histories of the same length, and the comparison is made again on paths from each.
-    `unit` is the size of an objective of 1 in the money of `tested`.
     """
     key = fit.problem.key(Stream.HISTORIES)
     scores = np.empty((HISTORIES, 3))
     histories = fit.problem.scenarios_from(later).redraw_history(key, HISTORIES)
     for index, scenarios in enumerate(histories):
         chunks = in_chunks(scenarios, (key + index + 1) % 2**64, PATHS_PER_HISTORY)
-        scores[index] = np.hstack([fit.compare(paths)[2] for paths in chunks]).mean(axis=1)
+        measures = np.hstack([fit.compare(paths)[2] for paths in chunks])
+        scores[index] = [fit.problem.loss.scores(each).mean() for each in measures]
         progress.report(index / HISTORIES)
     policy, benchmark, mix = scores.T
+    unit = fit.objective_unit
     own = tested.objective / unit
     return Holdout(
         **dict(tested),
@@ -42,25 +42,25 @@ def add_gains(
 
 
 def _gain(own: float, rival: float, own_redrawn: Floats, rival_redrawn: Floats) -> Gain:
-    if rival <= _NOTHING:
+    if abs(rival) <= _NOTHING:
         return Gain(estimate=None, low=None, high=None, confidence=CONFIDENCE)
-    gains = 1 - (own_redrawn + _NOTHING) / (rival_redrawn + _NOTHING)
+    gains = (rival_redrawn - own_redrawn) / (np.abs(rival_redrawn) + _NOTHING)
     low, high = middle_range(gains)
-    return Gain(estimate=1 - own / rival, low=low, high=high, confidence=CONFIDENCE)
+    return Gain(estimate=(rival - own) / abs(rival), low=low, high=high, confidence=CONFIDENCE)
 
 
 def untested(reason: str) -> Verdict:
     summary = (
-        f"Not tested out of sample. {reason}. The resampled figures come from the years that the "
-        "policy was trained on, and overstate what it would earn."
+        f"Not tested out of sample. {reason}. The resampled figures come from what the policy "
+        "was trained on, and overstate what it would earn."
     )
     return Verdict(status="not_tested", summary=summary)
 
 
-def judge(holdout: Holdout) -> Verdict:
+def judge(holdout: Holdout, span: Span) -> Verdict:
     benchmark, mix = holdout.gain_over_benchmark, holdout.gain_over_constant_mix
     facts = (
-        f"On the held-out periods, {holdout.tested_on.start} to {holdout.tested_on.end}, the gain "
+        f"On the held-out periods, {span.start} to {span.end}, the gain "
         f"is {_describe(benchmark)} over holding the benchmark, and {_describe(mix)} over the best "
         "constant mix."
     )

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 
-from outpace.data.panel import Panel
 from outpace.progress import Progress
 from outpace.rcnn import holdout as holdouts
 from outpace.rcnn.constant_mix import fit_constant_mix
 from outpace.rcnn.evaluation import Fit, evaluate
-from outpace.rcnn.objectives import MONEY_POWER
-from outpace.rcnn.plan import Plan, Split
+from outpace.rcnn.histories import History, Split
+from outpace.rcnn.plan import Plan
 from outpace.rcnn.policy import RcnnPolicy
 from outpace.rcnn.problem import Problem
 from outpace.rcnn.training import train
@@ -22,25 +21,28 @@ def run_rcnn(plan: Plan, progress: Progress, keep: Callable[[RcnnPolicy], str]) 
     """`keep` takes a policy to be stored, and returns the id that it will have."""
     if isinstance(plan.holdout, Split):
         holdout = _hold_out(plan, plan.holdout, progress.part(0, 0.5, "holdout"))
-        verdict, progress = holdouts.judge(holdout), progress.part(0.5, 1, "all history")
+        verdict, progress = (
+            holdouts.judge(holdout, plan.holdout.later.panel.span),
+            progress.part(0.5, 1, "all history"),
+        )
     else:
         holdout, verdict = None, holdouts.untested(plan.holdout)
     fit = _fit(plan, plan.history, plan.block_size, progress.part(0, 0.85, "training"))
-    resampled = evaluate(fit, plan.history, plan.request, progress.part(0.85, 1, "testing"))
+    resampled = evaluate(
+        fit, None, plan.request.scenarios.test_paths, progress.part(0.85, 1, "testing")
+    )
     policy = _as_policy(plan, fit)
-    money = plan.request.initial_wealth
-    opening = policy.allocate({"states": [{"time": 0, "wealth": money, "benchmark_wealth": money}]})
     return RcnnResult(
         verdict=verdict,
         warnings=_warnings(plan, verdict, holdout or resampled),
         policy=keep(policy),
-        opening_weights=opening.allocations[0].weights,
+        opening_weights=_opening_weights(plan, policy),
         holdout=holdout,
         resampled=resampled,
     )
 
 
-def _fit(plan: Plan, history: Panel, block_size: float, progress: Progress) -> Fit:
+def _fit(plan: Plan, history: History, block_size: float, progress: Progress) -> Fit:
     problem, request = Problem.pose(plan, history, block_size), plan.request
     mix = fit_constant_mix(problem)
     trained = train(problem, mix, request.scenarios.train_paths, request.training.steps, progress)
@@ -49,43 +51,70 @@ def _fit(plan: Plan, history: Panel, block_size: float, progress: Progress) -> F
 
 def _hold_out(plan: Plan, split: Split, progress: Progress) -> Holdout:
     fit = _fit(plan, split.earlier, split.block_size, progress.part(0, 0.8, "training"))
-    tested = evaluate(fit, split.later, plan.request, progress.part(0.8, 0.9, "testing"))
-    unit = plan.request.initial_wealth**MONEY_POWER
-    return holdouts.add_gains(fit, split.later, tested, unit, progress.part(0.9, 1, "intervals"))
+    tested = evaluate(
+        fit, split.later, plan.request.scenarios.test_paths, progress.part(0.8, 0.9, "testing")
+    )
+    return holdouts.add_gains(fit, split.later, tested, progress.part(0.9, 1, "intervals"))
+
+
+def _opening_weights(plan: Plan, policy: RcnnPolicy) -> dict[str, float]:
+    """The first purchase, from cash, with any signals at their latest values."""
+    funding, date = plan.funding, plan.funding.first_funded
+    money = funding.unit * (funding.opening + funding.flows[date])
+    state = {"time": plan.times[date], "wealth": money, "benchmark_wealth": money}
+    state |= {"holdings": {}, "signals": plan.history.latest_signals}
+    return policy.allocate({"states": [state]}).allocations[0].weights
 
 
 def _as_policy(plan: Plan, fit: Fit) -> RcnnPolicy:
     request, strategy = plan.request, fit.trained.strategy
     terms = RcnnTerms(
         assets=list(fit.problem.assets),
-        benchmark=dict(sorted(request.benchmark.items())),
+        benchmark=dict(sorted(plan.benchmark.items())),
         horizon_years=request.horizon_years,
         rebalances_per_year=plan.rebalances_per_year,
-        periods_per_year=plan.history.periods_per_year,
+        periods_per_year=plan.history.panel.periods_per_year,
         initial_wealth=request.initial_wealth,
         constraints=request.constraints,
+        money_unit=plan.funding.unit,
+        cash_flows=request.cash_flows,
+        costs=request.costs,
         objective=request.objective,
+        signals=list(plan.history.signals.assets),
+        signal_lag=request.signal_lag,
+        sees_holdings=plan.architecture.sees_holdings,
         network=request.network,
         trained_on=fit.problem.trained_on,
     )
-    return RcnnPolicy(terms, strategy.parameters, fit.problem.times, strategy.calendar)
+    return RcnnPolicy(
+        terms,
+        strategy.parameters,
+        plan.times,
+        strategy.rollout.calendar,
+        fit.problem.signal_scaling,
+        plan.architecture.region,
+    )
 
 
 def _warnings(plan: Plan, verdict: Verdict, leading: Evaluation) -> list[str]:
     warnings = [] if verdict.status == "clear_gain" else [verdict.summary]
-    years = leading.tested_on.periods / plan.history.periods_per_year
-    if years < plan.request.horizon_years:
+    span = leading.tested_on
+    if (
+        span
+        and (years := span.periods / plan.history.panel.periods_per_year)
+        < plan.request.horizon_years
+    ):
         warnings.append(
             f"The test paths last {plan.request.horizon_years:g} years but are drawn from only "
             f"{years:.1f}, so each repeats that history and compounds its luck."
         )
     if leading.ruin_probability > 0:
         warnings.append(
-            f"The fund loses everything on {leading.ruin_probability:.3%} of test paths."
+            f"The fund runs out of money on {leading.ruin_probability:.3%} of test paths."
         )
-    if leading.objective_stderr > _NOISY * leading.objective:
+    if leading.objective_stderr > _NOISY * abs(leading.objective) > 0:
         warnings.append(
-            f"Simulation error is {leading.objective_stderr / leading.objective:.0%} of the "
+            f"Simulation error is {leading.objective_stderr / abs(leading.objective):.0%} of the "
             "objective, which rests on rare paths; raise scenarios.test_paths."
         )
-    return warnings + list(plan.history.notes)
+    return warnings + list(plan.history.panel.notes)

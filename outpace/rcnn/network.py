@@ -6,23 +6,32 @@ from scipy.special import logit
 
 from outpace.rollout.autograd import roll_out
 from outpace.rollout.cpu import Rollout
-from outpace.rollout.layout import ALPHA_MARGIN, Architecture, Floats, Head, Paths
+from outpace.rollout.layout import (
+    ALPHA_MARGIN,
+    BOX_MARGIN,
+    STATE_FEATURES,
+    Architecture,
+    Floats,
+    Head,
+    Paths,
+)
 
 _INTERIOR_SHARE = 0.1
 _HIDDEN_SPREAD = 1.5  # Wide weights and biases spread the units' bends over the features' range.
 _OUTPUT_SPREAD = 0.05
+_HOLDING_SPREAD = 0.2  # Holdings are not centred, and would saturate the units.
 
 
 class PolicyNetwork(torch.nn.Module):
     """The recurrent network of section 5.1: paths of returns in, paths of wealth out."""
 
-    def __init__(self, architecture: Architecture, calendar: Floats, parameters: Floats) -> None:
+    def __init__(self, rollout: Rollout, parameters: Floats) -> None:
         super().__init__()
-        self.architecture, self.calendar = architecture, calendar.astype(np.float32)
+        self.rollout = rollout
         self.theta = torch.nn.Parameter(torch.tensor(parameters, dtype=torch.float32))
 
     def forward(self, paths: Paths) -> tuple[torch.Tensor, torch.Tensor]:
-        return roll_out(self.theta, Rollout(self.architecture, self.calendar, paths))
+        return roll_out(self.theta, self.rollout, paths)
 
 
 def right_inverse(architecture: Architecture, weights: Floats) -> Floats:
@@ -30,6 +39,9 @@ def right_inverse(architecture: Architecture, weights: Floats) -> Floats:
 
     The softmax reaches only weights above 0.
     """
+    if region := architecture.region:
+        shares = (weights - region.lower) / np.maximum(region.upper - region.lower, 1e-12)
+        return np.asarray(logit((shares.clip(0, 1) + BOX_MARGIN) / (1 + 2 * BOX_MARGIN)))
     if architecture.head is Head.SOFTMAX:
         return np.log(weights)
     alpha = architecture.max_long + ALPHA_MARGIN
@@ -41,7 +53,7 @@ def starting_parameters(
 ) -> Floats:
     """A random network that holds nearly `weights` at every state.
 
-    The feasible `weights` are first pulled a little towards equal shares, because the activations
+    The feasible `weights` are first pulled a little towards the middle, because the activations
     are flat at the boundary.
     """
     parameters = np.empty(architecture.parameter_count)
@@ -50,6 +62,11 @@ def starting_parameters(
         layer[:] = random.normal(0, _HIDDEN_SPREAD, layer.shape)
         layer[:, :-1] /= np.sqrt(layer.shape[1] - 1)
     last[:] = random.normal(0, _OUTPUT_SPREAD / np.sqrt(last.shape[1] - 1), last.shape)
-    interior = (1 - _INTERIOR_SHARE) * weights + _INTERIOR_SHARE / len(weights)
-    last[:, -1] = right_inverse(architecture, interior)
+    if hidden and architecture.sees_holdings:
+        hidden[0][:, STATE_FEATURES + architecture.signals : -1] *= _HOLDING_SPREAD
+    middle = architecture.region.anchor if architecture.region else 1 / len(weights)
+    outputs = right_inverse(
+        architecture, (1 - _INTERIOR_SHARE) * weights + _INTERIOR_SHARE * middle
+    )
+    last[: len(outputs), -1] = outputs
     return parameters

@@ -8,28 +8,24 @@ from numpy.typing import NDArray
 
 from outpace.data.panel import Panel
 from outpace.errors import InvalidRequestError
-from outpace.rollout.layout import Architecture
-from outpace.scenarios.block_size import estimate_block_size
+from outpace.rcnn import histories
+from outpace.rcnn.funding import Funding, read_costs, read_funding
+from outpace.rcnn.histories import History, Split
+from outpace.rcnn.limits import find_region, read_limits
+from outpace.rollout.layout import Architecture, Floats
+from outpace.scenarios.diffusion import Market
 from outpace.specs.base import settled_seed
+from outpace.specs.data import DataSelection
+from outpace.specs.objectives import beta_of
 from outpace.specs.rcnn import RcnnRequest
+from outpace.specs.scenarios import Parametric
 
-FEWEST_PERIODS = 12
 MOST_ASSETS = 1_000
 MOST_STEPS = 10_000
 MOST_ASSET_STEPS = 1_000_000
 MOST_PARAMETERS = 100_000
 
-# Each side of a holdout needs all three, or an interval from resampling it would mean little.
-FEWEST_HOLDOUT_YEARS = 1
-FEWEST_HOLDOUT_PERIODS = 36
-FEWEST_HOLDOUT_BLOCKS = 8
-
-
-@dataclass(frozen=True)
-class Split:
-    earlier: Panel
-    later: Panel
-    block_size: float
+_MODEL_SAMPLE_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -37,63 +33,108 @@ class Plan:
     """A request with nothing left open, and the data that it runs on.
 
     Attributes:
-        history: The selected rows: the assets by name, then the benchmark's other columns.
-        dates: Periods elapsed at each rebalancing date and at the horizon.
+        history: The assets by name, then the benchmark's other columns. For parametric scenarios
+            it is a sample of the model, which serves only to scale the network's inputs.
+        dates: Periods elapsed at each rebalancing date and at the horizon; `times` is in years.
         holdout: The two parts of the history, or the reason why there is no holdout.
     """
 
     request: RcnnRequest
-    history: Panel
-    assets: int
+    history: History
+    benchmark: dict[str, float]
+    architecture: Architecture
     dates: NDArray[np.int64]
+    times: Floats
     rebalances_per_year: float
+    funding: Funding
     block_size: float
     holdout: Split | str
     seed: int
 
 
-def make_plan(request: RcnnRequest, panel: Panel) -> Plan:
+def make_plan(request: RcnnRequest, panel: Panel | None) -> Plan:
     """Raises InvalidRequestError for whatever can be known before training."""
-    assets = request.data.assets or list(panel.assets)
-    history = _select(request, panel, assets)
+    scenarios = request.scenarios
+    if isinstance(scenarios, Parametric):
+        panel = _sample_of(request, scenarios)
+    elif panel is None:
+        raise InvalidRequestError("Name a data set, or use parametric scenarios.", "/data/dataset")
+    assets, benchmark = _assets_and_benchmark(request, panel)
+    # Sorted, so that the order of columns and keys cannot change the answer.
+    held, others = (
+        sorted(assets),
+        {name for name, weight in benchmark.items() if weight} - set(assets),
+    )
+    history = histories.select(request, panel, held + sorted(others))
     rebalances = request.rebalances_per_year or min(12, panel.periods_per_year)
     dates = _rebalancing_dates(request.horizon_years, rebalances, panel.periods_per_year)
-    _check_size(request, len(assets), steps=len(dates) - 1)
-    block_size = request.scenarios.block_size or estimate_block_size(history.returns)
-    if block_size > len(history):
-        raise InvalidRequestError(
-            f"block_size counts periods, and the history has only {len(history)}.",
-            "/scenarios/block_size",
-        )
-    holdout, holdout_block_size = _split(request, history)
+    times = request.horizon_years * dates / dates[-1]
+    architecture = _architecture(request, held, steps=len(dates) - 1)
+    funding = read_funding(request.initial_wealth, request.cash_flows, times)
+
+    data, block_size = request.data.model_copy(update={"assets": assets}), 1.0
+    holdout: Split | str = "The scenarios come from a model, and there is no history to hold out"
+    if not isinstance(scenarios, Parametric):
+        block_size = histories.block_size_for(history, scenarios.block_size)
+        holdout, holdout_block_size = histories.split(history, scenarios, request.holdout_fraction)
+        blocks = {"block_size": block_size, "holdout_block_size": holdout_block_size}
+        scenarios, span = scenarios.model_copy(update=blocks), history.panel.span
+        data = data.model_copy(update={"start": span.start, "end": span.end})
     seed = settled_seed(request.seed)
-    data = {"assets": assets, "start": history.span.start, "end": history.span.end}
-    blocks = {"block_size": block_size, "holdout_block_size": holdout_block_size}
     filled = {
-        "data": request.data.model_copy(update=data),
-        "scenarios": request.scenarios.model_copy(update=blocks),
+        "data": data,
+        "scenarios": scenarios,
+        "benchmark": benchmark,
         "rebalances_per_year": rebalances,
         "seed": seed,
     }
     request = request.model_copy(update=filled)
-    return Plan(request, history, len(assets), dates, rebalances, block_size, holdout, seed)
+    return Plan(
+        request,
+        history,
+        benchmark,
+        architecture,
+        dates,
+        times,
+        rebalances,
+        funding,
+        block_size,
+        holdout,
+        seed,
+    )
 
 
-def _select(request: RcnnRequest, panel: Panel, assets: list[str]) -> Panel:
-    panel.require_columns(assets, "/data/assets")
-    panel.require_columns(request.benchmark, "/benchmark")
-    others = {name for name, weight in request.benchmark.items() if weight} - set(assets)
-    # Sorted, so that the order of columns and keys cannot change the answer.
-    history = panel.between(request.data.start, request.data.end)
-    history = history.columns(sorted(assets) + sorted(others))
-    history.require_no_gaps()
-    if len(history) < FEWEST_PERIODS:
+def _sample_of(request: RcnnRequest, scenarios: Parametric) -> Panel:
+    if request.signals or request.data != DataSelection(assets=request.data.assets):
         raise InvalidRequestError(
-            f"The selected history has {len(history)} periods; resampling needs at least "
-            f"{FEWEST_PERIODS}.",
+            "Parametric scenarios use no data set, so leave out dataset, start, end and signals.",
             "/data",
         )
-    return history
+    if not isinstance(request.regularisation, str):
+        raise InvalidRequestError(
+            "A model's means are given, not estimated; leave this out.", "/regularisation"
+        )
+    names, frequency = sorted(scenarios.assets), request.rebalances_per_year or 12
+    market = Market.of(scenarios, names, 1 / frequency)
+    returns = market.returns(np.random.default_rng(0), _MODEL_SAMPLE_ROWS, 1)[:, :, 0]
+    return Panel(returns.astype(np.float64), tuple(names), None, frequency)
+
+
+def _assets_and_benchmark(request: RcnnRequest, panel: Panel) -> tuple[list[str], dict[str, float]]:
+    if request.benchmark is None and beta_of(request.objective) is not None:
+        raise InvalidRequestError(
+            f"The objective {request.objective.type} needs a benchmark.", "/benchmark"
+        )
+    only_signals = set(request.signals or []) - set(request.benchmark or [])
+    assets = request.data.assets or [name for name in panel.holdable if name not in only_signals]
+    if not assets:
+        raise InvalidRequestError(
+            "Every column is a signal; list what may be held.", "/data/assets"
+        )
+    benchmark = request.benchmark or dict.fromkeys(assets, 1 / len(assets))
+    panel.require_returns(assets, "/data/assets")
+    panel.require_returns(benchmark, "/benchmark")
+    return assets, benchmark
 
 
 def _rebalancing_dates(years: float, rebalances: float, frequency: float) -> NDArray[np.int64]:
@@ -106,51 +147,40 @@ def _rebalancing_dates(years: float, rebalances: float, frequency: float) -> NDA
     periods = round(years * frequency)
     if not math.isclose(periods, years * frequency, rel_tol=0.01):
         raise InvalidRequestError(
-            f"A horizon of {years:g} years is {years * frequency:.3g} periods of this data; "
-            f"make it a whole number of them, such as {max(periods, 1) / frequency:.4g} years.",
+            f"A horizon of {years:g} years is {years * frequency:.3g} periods; make it a whole "
+            f"number of them, such as {max(periods, 1) / frequency:.4g} years.",
             "/horizon_years",
         )
     starts = np.floor(np.arange(0, periods, frequency / rebalances) + 0.5).astype(np.int64)
     return np.append(starts[starts < periods], periods)
 
 
-def _check_size(request: RcnnRequest, assets: int, steps: int) -> None:
-    if assets > MOST_ASSETS:
+def _architecture(request: RcnnRequest, assets: list[str], steps: int) -> Architecture:
+    if len(assets) > MOST_ASSETS:
         raise InvalidRequestError(
-            f"A policy holds at most {MOST_ASSETS:,} assets, not {assets:,}; list fewer.",
+            f"A policy holds at most {MOST_ASSETS:,} assets, not {len(assets):,}; list fewer.",
             "/data/assets",
         )
-    most_steps = min(MOST_STEPS, MOST_ASSET_STEPS // assets)
+    most_steps = min(MOST_STEPS, MOST_ASSET_STEPS // len(assets))
     if steps > most_steps:
         raise InvalidRequestError(
-            f"The horizon has {steps:,} rebalancing dates; with {assets} assets the limit is "
+            f"The horizon has {steps:,} rebalancing dates; with {len(assets)} assets the limit is "
             f"{most_steps:,}. Rebalance less often or shorten the horizon.",
             "/rebalances_per_year",
         )
-    hidden, max_long = tuple(request.network.hidden), request.constraints.max_long
-    parameters = Architecture.of_policy(assets, hidden, max_long).parameter_count
-    if parameters > MOST_PARAMETERS:
+    pays_to_trade = bool(np.any(read_costs(request.costs, assets).trading))
+    architecture = Architecture.of_policy(
+        len(assets),
+        tuple(request.network.hidden),
+        request.constraints.max_long,
+        signals=len(request.signals or []),
+        sees_holdings=pays_to_trade and not request.training.ignore_costs,
+        region=find_region(read_limits(request.constraints, assets)),
+    )
+    if architecture.parameter_count > MOST_PARAMETERS:
         raise InvalidRequestError(
-            f"The network has {parameters:,} parameters; the limit is {MOST_PARAMETERS:,}.",
+            f"The network has {architecture.parameter_count:,} parameters; the limit is "
+            f"{MOST_PARAMETERS:,}.",
             "/network/hidden",
         )
-
-
-def _split(request: RcnnRequest, history: Panel) -> tuple[Split | str, float | None]:
-    """The holdout or the reason against one, and the block size that goes with it."""
-    block_size = request.scenarios.holdout_block_size or request.scenarios.block_size
-    if request.holdout_fraction == 0:
-        return "The holdout is turned off", block_size
-    cut = len(history) - round(request.holdout_fraction * len(history))
-    earlier, later = history.rows(0, cut), history.rows(cut, len(history))
-    fewest = max(FEWEST_HOLDOUT_PERIODS, FEWEST_HOLDOUT_YEARS * history.periods_per_year)
-    if min(len(earlier), len(later)) >= fewest:
-        block_size = block_size or estimate_block_size(earlier.returns)
-        fewest = max(fewest, FEWEST_HOLDOUT_BLOCKS * block_size)
-        if min(len(earlier), len(later)) >= fewest:
-            return Split(earlier, later, block_size), block_size
-    reason = (
-        f"The history is too short for a holdout: it splits into {len(earlier)} and {len(later)} "
-        f"periods, and each part needs {math.ceil(fewest)}"
-    )
-    return reason, block_size
+    return architecture

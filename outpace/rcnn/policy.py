@@ -1,26 +1,44 @@
 """A trained policy: what it answers, and the form in which it is stored."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from outpace.errors import InvalidRequestError
+from outpace.errors import InvalidRequestError, name_some
 from outpace.policy_file import Tensors, layer_tensors, layers_in, pack
 from outpace.rcnn import calendar as calendars
 from outpace.rollout.cpu import allocate
-from outpace.rollout.layout import Architecture, Floats
+from outpace.rollout.layout import FEATURE_LIMITS, Architecture, Floats, Region
+from outpace.specs.objectives import beta_of
 from outpace.specs.parsing import parse
-from outpace.specs.policies import Allocation, AllocationRequest, Allocations, RcnnTerms
+from outpace.specs.policies import Allocation, AllocationRequest, Allocations, RcnnTerms, State
 
-_ROUNDING = 1e-6  # Slack for times and features that differ from training's in their last digits.
+_TIME_SLACK = 1e-6
+_FEATURE_SLACK = 1e-4  # Training's float32 features differ from these in their last digits.
+
+
+@dataclass(frozen=True)
+class SignalScaling:
+    """Standardises signals by their training years."""
+
+    centre: Floats
+    scale: Floats
+
+    @classmethod
+    def of(cls, signals: Floats) -> "SignalScaling":
+        spread = signals.std(axis=0)
+        return cls(signals.mean(axis=0), np.where(np.ptp(signals, axis=0) > 0, spread, 1))
+
+    def apply(self, signals: Floats) -> Floats:
+        return (signals - self.centre) / self.scale
 
 
 @dataclass(frozen=True, eq=False)
 class RcnnPolicy:
-    """Maps time, wealth and benchmark wealth to weights.
+    """Maps the state to weights.
 
     `times` holds the rebalancing dates and the horizon, in years, and `calendar` a row for each.
     """
@@ -29,28 +47,28 @@ class RcnnPolicy:
     parameters: Floats
     times: Floats
     calendar: Floats
+    signals: SignalScaling
+    region: Region | None
 
     @cached_property
     def architecture(self) -> Architecture:
-        hidden, max_long = tuple(self.terms.network.hidden), self.terms.constraints.max_long
-        return Architecture.of_policy(len(self.terms.assets), hidden, max_long)
+        terms = self.terms
+        hidden, max_long = tuple(terms.network.hidden), terms.constraints.max_long
+        extras = len(terms.signals), terms.sees_holdings, self.region
+        return Architecture.of_policy(len(terms.assets), hidden, max_long, *extras)
 
     def allocate(self, request: AllocationRequest | Mapping[str, Any]) -> Allocations:
         """The weights at each state, from the same kernel that trained them, in float64."""
         asked: AllocationRequest = parse(AllocationRequest, request)
-        states = np.array([(s.time, s.wealth, s.benchmark_wealth) for s in asked.states])
-        late = np.flatnonzero(states[:, 0] > self.terms.horizon_years + _ROUNDING)
-        if len(late):
-            raise InvalidRequestError(
-                f"Time {states[late[0], 0]:g} is past the horizon of {self.terms.horizon_years:g} "
-                "years. Time counts years since the mandate began.",
-                f"/states/{late[0]}/time",
-            )
-        money = states[:, 1:].T / (asked.initial_wealth or self.terms.initial_wealth)
-        dates = calendars.rows_at(self.calendar, self.times, states[:, 0], _ROUNDING)
-        held, weights = allocate(self.architecture, self.parameters, dates, *money)
-        free, _ = allocate(self.architecture, self.parameters, calendars.unlimited(dates), *money)
-        outside = np.abs(held - free).max(axis=0) > _ROUNDING
+        rows = [self._numbers(state, f"/states/{at}") for at, state in enumerate(asked.states)]
+        times, *_ = states = np.array(rows).T
+        states, signals = states[1:], slice(2, 2 + len(self.terms.signals))
+        states[:2] /= self._unit(asked.initial_wealth)
+        states[signals] = self.signals.apply(states[signals].T).T
+        dates = calendars.rows_at(self.calendar, self.times, times, _TIME_SLACK)
+        held, weights = allocate(self.architecture, self.parameters, dates, states)
+        free, _ = allocate(self.architecture, self.parameters, calendars.unlimited(dates), states)
+        outside = np.abs(held - free).max(axis=0) > _FEATURE_SLACK
         names = sorted(self.terms.assets)
         by_state = weights[np.argsort(self.terms.assets)].T.tolist()
         return Allocations(
@@ -61,16 +79,86 @@ class RcnnPolicy:
         )
 
     def to_bytes(self) -> bytes:
-        tensors = {
+        tensors = layer_tensors(self.architecture.layers(self.parameters)) | {"times": self.times}
+        tensors |= {
             f"calendar.{name}": self.calendar[:, at] for name, at in calendars.COLUMNS.items()
         }
-        layers = layer_tensors(self.architecture.layers(self.parameters))
-        return pack(self.terms, tensors | layers | {"times": self.times})
+        for prefix, part in ("signals", self.signals), ("region", self.region):
+            tensors |= (
+                {f"{prefix}.{name}": each for name, each in vars(part).items()} if part else {}
+            )
+        return pack(self.terms, tensors)
 
     @classmethod
     def restore(cls, terms: object, tensors: Tensors) -> "RcnnPolicy":
-        calendar = np.empty((len(tensors["times"]), len(calendars.COLUMNS)))
+        def part(kind: Any, prefix: str) -> Any:
+            return kind(*(tensors[f"{prefix}.{field.name}"] for field in fields(kind)))
+
+        dates, features = tensors["calendar.low"].shape
+        calendar = np.empty((dates, FEATURE_LIMITS + 2 * features))
         for name, column in calendars.COLUMNS.items():
             calendar[:, column] = tensors[f"calendar.{name}"]
-        parameters = np.concatenate(layers_in(tensors), axis=None)
-        return cls(RcnnTerms.model_validate(terms), parameters, tensors["times"], calendar)
+        return cls(
+            RcnnTerms.model_validate(terms),
+            np.concatenate(layers_in(tensors), axis=None),
+            tensors["times"],
+            calendar,
+            part(SignalScaling, "signals"),
+            part(Region, "region") if "region.anchor" in tensors else None,
+        )
+
+    def _unit(self, initial_wealth: float | None) -> float:
+        if initial_wealth is None:
+            return self.terms.money_unit
+        if not self.terms.initial_wealth:
+            raise InvalidRequestError(
+                "This policy starts from nothing; give money in its own units.", "/initial_wealth"
+            )
+        return self.terms.money_unit * initial_wealth / self.terms.initial_wealth
+
+    def _numbers(self, state: State, pointer: str) -> list[float]:
+        """The time, then the kernel's rows of a state, with money and signals not yet scaled."""
+        terms = self.terms
+        if state.time > terms.horizon_years + _TIME_SLACK:
+            raise InvalidRequestError(
+                f"Time {state.time:g} is past the horizon of {terms.horizon_years:g} years. Time "
+                "counts years since the mandate began.",
+                f"{pointer}/time",
+            )
+        if state.benchmark_wealth is None and beta_of(terms.objective) is not None:
+            raise InvalidRequestError(
+                "This policy needs benchmark_wealth.", f"{pointer}/benchmark_wealth"
+            )
+        signals = state.signals or {}
+        if set(signals) != set(terms.signals):
+            raise InvalidRequestError(
+                f"This policy's signals are: {name_some(terms.signals) or 'none'}.",
+                f"{pointer}/signals",
+            )
+        held = (
+            self._held_weights(state.holdings, f"{pointer}/holdings") if terms.sees_holdings else []
+        )
+        return [
+            state.time,
+            state.wealth,
+            state.benchmark_wealth or 0,
+            *map(signals.__getitem__, terms.signals),
+            *held,
+        ]
+
+    def _held_weights(self, holdings: dict[str, float] | None, pointer: str) -> list[float]:
+        if holdings is None:
+            raise InvalidRequestError(
+                "This policy weighs trading costs, so it needs the holdings; give {} for all cash.",
+                pointer,
+            )
+        if unknown := sorted(set(holdings) - set(self.terms.assets)):
+            raise InvalidRequestError(
+                f"Not among the policy's assets: {name_some(unknown)}.", pointer
+            )
+        total, gross = sum(holdings.values()), sum(map(abs, holdings.values()))
+        if gross and total <= 1e-6 * gross:
+            raise InvalidRequestError("The holdings must be worth more than 0 in all.", pointer)
+        if self.terms.constraints.max_long == 1 and gross > total:
+            raise InvalidRequestError("This policy is long-only; close the shorts first.", pointer)
+        return [holdings.get(name, 0) / (total or 1) for name in self.terms.assets]

@@ -6,13 +6,23 @@ from enum import IntEnum
 
 import numpy as np
 
-from outpace.data.panel import Panel
 from outpace.rcnn import calendar as calendars
+from outpace.rcnn.funding import Funding, read_costs
+from outpace.rcnn.histories import History
+from outpace.rcnn.limits import Polytope, read_limits
 from outpace.rcnn.objectives import Loss, build_loss
 from outpace.rcnn.plan import Plan
-from outpace.rollout.layout import LANES, Architecture, Floats, Paths
+from outpace.rcnn.policy import SignalScaling
+from outpace.rollout.cpu import Rollout
+from outpace.rollout.layout import LANES, Architecture, Costs, Floats, Paths
+from outpace.scenarios import regularisation
 from outpace.scenarios.bootstrap import Bootstrap, stream_key
+from outpace.scenarios.diffusion import Diffusion, Market
 from outpace.specs.data import Span
+from outpace.specs.objectives import beta_of
+from outpace.specs.scenarios import Parametric, Regularisation
+
+Scenarios = Bootstrap | Diffusion
 
 _CHUNK_PATHS = 2048
 _CHUNK_BYTES = 2**26
@@ -32,46 +42,86 @@ class Stream(IntEnum):
 class Problem:
     """Everything here that is fitted comes from the rows of `trained_on` alone.
 
-    `columns` names the columns of the scenarios, of which the first are the assets.
+    Attributes:
+        columns: The names of the scenarios' returns, of which the first are the assets.
+        rollout: The fund as it is tested; `training_rollout` may leave out its costs.
+        scenarios: The history or the model as it is; `training_scenarios` may doubt its means.
     """
 
     columns: tuple[str, ...]
-    architecture: Architecture
-    scenarios: Bootstrap
+    rollout: Rollout
+    training_rollout: Rollout
+    scenarios: Scenarios
+    training_scenarios: Scenarios
+    regularisation: Regularisation
+    signal_scaling: SignalScaling
+    limits: Polytope
+    funding: Funding
     times: Floats
-    calendar: Floats
     loss: Loss
-    trained_on: Span
+    trained_on: Span | None
     seed: int
 
     @classmethod
-    def pose(cls, plan: Plan, history: Panel, block_size: float) -> "Problem":
-        request = plan.request
-        benchmark = np.array([request.benchmark.get(name, 0.0) for name in history.assets])
-        benchmark_returns = history.returns @ benchmark
-        order = _residual_last(history, plan.assets, benchmark_returns)
-        returns = np.ascontiguousarray(history.returns[:, order], np.float32)
-        times = request.horizon_years * plan.dates / plan.dates[-1]
-        hidden, beta = tuple(request.network.hidden), request.objective.beta
+    def pose(cls, plan: Plan, history: History, block_size: float) -> "Problem":
+        request, panel, architecture = plan.request, history.panel, plan.architecture
+        benchmark_returns = panel.returns @ [plan.benchmark.get(name, 0.0) for name in panel.assets]
+        columns = _residual_last(history, architecture, benchmark_returns)
+        assets, benchmark = (
+            columns[: architecture.assets],
+            np.array([plan.benchmark.get(name, 0.0) for name in columns]),
+        )
+        scaling, doubt = SignalScaling.of(history.signals.returns), Regularisation()
+        scenarios: Scenarios
+        training: Scenarios
+        if isinstance(request.scenarios, Parametric):
+            market = Market.of(request.scenarios, columns, plan.times[1])
+            scenarios = Diffusion(market, len(assets), benchmark, len(plan.times) - 1)
+            training = replace(scenarios, mirrored=True)
+        else:
+            table = _table(history, columns, scaling)
+            scenarios = Bootstrap(table, len(assets), benchmark, block_size, plan.dates)
+            if request.regularisation == "auto":
+                doubt = regularisation.choose(len(assets), len(panel) / panel.periods_per_year)
+            elif request.regularisation != "none":
+                doubt = request.regularisation
+            training = regularisation.regularise(scenarios, doubt)
+        calendar = calendars.build(
+            plan.times,
+            plan.funding,
+            beta_of(request.objective),
+            benchmark_returns,
+            panel.periods_per_year,
+            architecture.features,
+        )
+        rollout = Rollout(
+            architecture, calendar, read_costs(request.costs, assets), plan.funding.opening
+        )
         return cls(
-            columns=tuple(history.assets[column] for column in order),
-            architecture=Architecture.of_policy(plan.assets, hidden, request.constraints.max_long),
-            scenarios=Bootstrap(returns, plan.assets, benchmark[order], block_size, plan.dates),
-            times=times,
-            calendar=calendars.build(times, beta, benchmark_returns, history.periods_per_year),
-            loss=build_loss(request.objective, times),
-            trained_on=history.span,
+            columns=tuple(columns),
+            rollout=rollout,
+            training_rollout=replace(rollout, costs=Costs())
+            if request.training.ignore_costs
+            else rollout,
+            scenarios=scenarios,
+            training_scenarios=training,
+            regularisation=doubt,
+            signal_scaling=scaling,
+            limits=read_limits(request.constraints, assets),
+            funding=plan.funding,
+            times=plan.times,
+            loss=build_loss(request.objective, plan.times, plan.funding.unit),
+            trained_on=panel.span if isinstance(scenarios, Bootstrap) else None,
             seed=plan.seed,
         )
 
     @property
-    def assets(self) -> tuple[str, ...]:
-        return self.columns[: self.architecture.assets]
+    def architecture(self) -> Architecture:
+        return self.rollout.architecture
 
     @property
-    def benchmark_as_held(self) -> Floats:
-        """Feasible weights near the benchmark: its long positions in the assets, rescaled."""
-        return long_part(self.scenarios.benchmark[: self.architecture.assets])
+    def assets(self) -> tuple[str, ...]:
+        return self.columns[: self.architecture.assets]
 
     def by_name(self, weights: Floats) -> dict[str, float]:
         return dict(sorted(zip(self.assets, weights.tolist(), strict=True)))
@@ -79,37 +129,44 @@ class Problem:
     def key(self, stream: Stream) -> int:
         return stream_key(self.seed, stream)
 
-    def scenarios_from(self, history: Panel) -> Bootstrap:
+    def scenarios_from(self, history: History) -> Bootstrap:
         """The same way of drawing paths, on other rows."""
-        returns = history.columns(self.columns).returns.astype(np.float32)
-        return replace(self.scenarios, history=returns)
+        assert isinstance(self.scenarios, Bootstrap), "A model has no other rows"
+        return replace(
+            self.scenarios, history=_table(history, list(self.columns), self.signal_scaling)
+        )
 
 
-def long_part(weights: Floats) -> Floats:
-    """The positive `weights`, scaled to sum to 1; equal shares if there are none."""
-    longs = np.maximum(weights, 0)
-    return np.asarray(longs / longs.sum()) if longs.any() else np.full(len(longs), 1 / len(longs))
-
-
-def paths_within(scenarios: Bootstrap, memory: int, most: int) -> int:
+def paths_within(scenarios: Scenarios, memory: int, most: int) -> int:
     """How many paths, up to `most`, fit in `memory` bytes; whole tiles, and at least two."""
     return min(most, max(memory // (scenarios.bytes_per_path * LANES), 2) * LANES)
 
 
-def in_chunks(scenarios: Bootstrap, key: int, count: int) -> Iterator[Paths]:
+def in_chunks(scenarios: Scenarios, key: int, count: int) -> Iterator[Paths]:
     """The first `count` paths of a stream, a bounded amount of memory at a time."""
     size = paths_within(scenarios, _CHUNK_BYTES, _CHUNK_PATHS)
     for first in range(0, count, size):
         yield scenarios.draw(key, min(size, count - first), first)
 
 
-def _residual_last(history: Panel, assets: int, benchmark_returns: Floats) -> list[int]:
+def _table(history: History, columns: list[str], scaling: SignalScaling) -> Floats:
+    returns, signals = (
+        history.panel.columns(columns).returns,
+        scaling.apply(history.signals.returns),
+    )
+    return np.hstack([returns, signals], dtype=np.float32)
+
+
+def _residual_last(
+    history: History, architecture: Architecture, benchmark_returns: Floats
+) -> list[str]:
     """Column order that gives the extension mapping (3.6) the asset closest to the benchmark.
 
     That asset takes up whatever the others leave, with no bound of its own. Were it one that the
     policy shorts, training could run deep into the flat region of the scaling mapping and stall.
     """
-    distance = (history.returns[:, :assets] - benchmark_returns[:, None]).std(axis=0)
-    order = list(range(len(history.assets)))
-    order.insert(assets - 1, order.pop(int(np.argmin(distance))))
-    return order
+    columns, assets = list(history.panel.assets), architecture.assets
+    if architecture.region is None:
+        distance = (history.panel.returns[:, :assets] - benchmark_returns[:, None]).std(axis=0)
+        columns.insert(assets - 1, columns.pop(int(np.argmin(distance))))
+    return columns

@@ -1,7 +1,7 @@
 """Fits the network: a few starts race, and the best goes on to the end."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -9,12 +9,12 @@ import torch
 from outpace.errors import DivergedError
 from outpace.progress import Progress
 from outpace.rcnn import calendar as calendars
+from outpace.rcnn.constant_mix import benchmark_as_held
 from outpace.rcnn.network import PolicyNetwork, starting_parameters
 from outpace.rcnn.optimiser import Soap
 from outpace.rcnn.problem import Problem, Stream, in_chunks, paths_within
 from outpace.rcnn.strategy import Strategy
-from outpace.rollout.cpu import allocate
-from outpace.rollout.layout import GAP, LEVEL, Architecture, Floats, Head, Paths
+from outpace.rollout.layout import Architecture, Floats, Head, Paths
 
 BATCH_PATHS = 1024
 LEARNING_RATE = 0.07
@@ -30,7 +30,7 @@ it can drive the outputs so deep into the activation's flat region that they nev
 """
 RACE_SHARE = 0.1
 SELECTION_PATHS = 8192
-ENVELOPE_PATHS = 65_536
+ENVELOPE_PATHS = 32_768
 CURVE_POINTS = 50
 
 _BATCH_BYTES = 2**26
@@ -49,7 +49,7 @@ class _Batches:
     """The training paths, in equal batches that repeat once they run out."""
 
     def __init__(self, problem: Problem, paths: int, steps: int) -> None:
-        self._scenarios, self._key = problem.scenarios, problem.key(Stream.TRAINING)
+        self._scenarios, self._key = problem.training_scenarios, problem.key(Stream.TRAINING)
         largest = paths_within(problem.scenarios, _BATCH_BYTES, BATCH_PATHS)
         self._count = math.ceil(paths / largest)
         self._paths = paths
@@ -71,7 +71,7 @@ class _Contender:
 
     def __init__(self, problem: Problem, parameters: Floats) -> None:
         shapes = problem.architecture.layer_shapes
-        self.network = PolicyNetwork(problem.architecture, problem.calendar, parameters)
+        self.network = PolicyNetwork(problem.training_rollout, parameters)
         self.losses: list[float] = []
         self._loss, self._optimiser = problem.loss, Soap(self.network.theta, shapes)
         self._last_layer = self.network.theta.detach()[-math.prod(shapes[-1]) :]
@@ -88,8 +88,7 @@ class _Contender:
 
     @property
     def strategy(self) -> Strategy:
-        network = self.network
-        return Strategy(network.architecture, network.theta.detach().numpy(), network.calendar)
+        return Strategy(self.network.rollout, self.network.theta.detach().numpy())
 
 
 def train(problem: Problem, mix: Floats, paths: int, steps: int, progress: Progress) -> Trained:
@@ -115,15 +114,16 @@ def train(problem: Problem, mix: Floats, paths: int, steps: int, progress: Progr
 def _learning_rate(architecture: Architecture, step: int, steps: int) -> float:
     """A warm-up, then a cosine to 0."""
     rate = LEARNING_RATE * min((step + 1) / WARM_UP_STEPS, 1)
-    if architecture.head is Head.RELAXED:
-        # The last asset takes up the others' errors, whose sum grows as the root of their number.
+    if architecture.head is not Head.SOFTMAX:
+        # The weights must take up each other's errors, whose sum grows as the root of their number.
         rate *= min(math.sqrt(4 / architecture.assets), 1)
     return rate * (1 + math.cos(math.pi * step / steps)) / 2
 
 
 def _line_up(problem: Problem, mix: Floats) -> list[_Contender]:
     random = np.random.default_rng(problem.key(Stream.STARTS))
-    starts = ((1 - share) * problem.benchmark_as_held + share * mix for share in STARTS)
+    benchmark = benchmark_as_held(problem)
+    starts = ((1 - share) * benchmark + share * mix for share in STARTS)
     return [
         _Contender(problem, starting_parameters(problem.architecture, weights, random))
         for weights in starts
@@ -132,7 +132,9 @@ def _line_up(problem: Problem, mix: Floats) -> list[_Contender]:
 
 def _winner(problem: Problem, contenders: list[_Contender]) -> _Contender:
     def score(contender: _Contender) -> float:
-        chunks = in_chunks(problem.scenarios, problem.key(Stream.SELECTION), SELECTION_PATHS)
+        chunks = in_chunks(
+            problem.training_scenarios, problem.key(Stream.SELECTION), SELECTION_PATHS
+        )
         return contender.strategy.mean_loss(problem.loss, chunks)
 
     return min(contenders, key=score)
@@ -143,22 +145,14 @@ def _held_to_states_seen(problem: Problem, strategy: Strategy, paths: int) -> St
 
     Past that range the network's output is arbitrary. Tests and live use share the limits.
     """
-    ratios, levels = [], []
-    for chunk in in_chunks(problem.scenarios, problem.key(Stream.TRAINING), paths):
-        wealth, benchmark = strategy.run(chunk)
-        ratio = wealth / np.maximum(benchmark, 1e-12)
-        ratios += [ratio.min(axis=1), ratio.max(axis=1)]
-        levels += [benchmark.min(axis=1), benchmark.max(axis=1)]
-
-    def features(ratio: Floats, level: Floats) -> Floats:
-        # The gap rises with the ratio alone, and the level with the benchmark alone.
-        level = np.maximum(level, 1e-9, dtype=np.float64)
-        found, _ = allocate(
-            strategy.architecture, strategy.parameters, problem.calendar, ratio * level, level
-        )
-        return found[[GAP, LEVEL]].T
-
-    lows = features(np.min(ratios, axis=0), np.min(levels, axis=0))
-    highs = features(np.max(ratios, axis=0), np.max(levels, axis=0))
-    calendar = calendars.limited(problem.calendar, lows, highs)
-    return Strategy(strategy.architecture, strategy.parameters, calendar)
+    lows, highs = [], []
+    for chunk in in_chunks(problem.training_scenarios, problem.key(Stream.TRAINING), paths):
+        low, high = strategy.rollout.feature_ranges(strategy.parameters, chunk)
+        lows.append(low)
+        highs.append(high)
+    # Nothing is decided at the horizon, so the last date before it lends its range.
+    dates = np.minimum(np.arange(len(problem.times)), len(problem.times) - 2)
+    calendar = calendars.limited(
+        problem.rollout.calendar, np.min(lows, 0)[dates], np.max(highs, 0)[dates]
+    )
+    return Strategy(replace(problem.rollout, calendar=calendar), strategy.parameters)

@@ -1,6 +1,7 @@
 """The compiled wealth step and its adjoint.
 
-`layout` describes the arrays, `lanes` supplies the number type, and `layers`, `heads` and `step`
-are the model. `cpu` launches it, and `autograd`, the only module here that imports torch,
-makes it differentiable.
+`layout` describes the arrays, and `lanes`, `rows` and `records` supply the types. `layers`,
+`heads`, `limits` and `decision` choose the weights, `money` does the accounting, and `step` puts
+them in order. `cpu` and `launch` run it, and `autograd`, the only module here that imports torch,
+differentiates it.
 """

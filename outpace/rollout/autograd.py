@@ -5,15 +5,18 @@ from typing import Any
 import torch
 
 from outpace.rollout.cpu import Rollout
+from outpace.rollout.layout import Paths
 
 
 class _Wealth(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, parameters: torch.Tensor, rollout: Rollout) -> tuple[torch.Tensor, ...]:
-        ctx.rollout, ctx.padded = rollout, rollout.forward(parameters.detach().numpy())
-        wealth, benchmark = (
-            torch.from_numpy(each[:, : rollout.paths.count]) for each in ctx.padded
-        )
+    def forward(
+        ctx: Any, parameters: torch.Tensor, rollout: Rollout, paths: Paths
+    ) -> tuple[torch.Tensor, ...]:
+        trace = rollout.forward(parameters.detach().numpy(), paths)
+        ctx.rollout, ctx.paths, ctx.trace = rollout, paths, trace
+        wealth = torch.from_numpy(trace.wealth[:, : paths.count])
+        benchmark = torch.from_numpy(trace.benchmark[:, : paths.count])
         # Saving the outputs makes autograd refuse a backward pass after an in-place change to them.
         ctx.save_for_backward(parameters, wealth, benchmark)
         ctx.mark_non_differentiable(benchmark)
@@ -21,14 +24,15 @@ class _Wealth(torch.autograd.Function):
         return wealth, benchmark
 
     @staticmethod
-    def backward(ctx: Any, d_wealth: torch.Tensor, _: None) -> tuple[torch.Tensor, None]:
+    def backward(ctx: Any, d_wealth: torch.Tensor, _: None) -> tuple[torch.Tensor, None, None]:
         parameters = ctx.saved_tensors[0].detach().numpy()
-        return torch.from_numpy(
-            ctx.rollout.backward(parameters, *ctx.padded, d_wealth.numpy())
-        ), None
+        gradient = ctx.rollout.backward(parameters, ctx.paths, ctx.trace, d_wealth.numpy())
+        return torch.from_numpy(gradient), None, None
 
 
-def roll_out(parameters: torch.Tensor, rollout: Rollout) -> tuple[torch.Tensor, torch.Tensor]:
-    """Wealth and benchmark wealth, each (steps + 1, paths) and starting from 1."""
-    wealth, benchmark = _Wealth.apply(parameters, rollout)  # type: ignore[no-untyped-call]
+def roll_out(
+    parameters: torch.Tensor, rollout: Rollout, paths: Paths
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Wealth and benchmark wealth, each (steps + 1, paths)."""
+    wealth, benchmark = _Wealth.apply(parameters, rollout, paths)  # type: ignore[no-untyped-call]
     return wealth, benchmark

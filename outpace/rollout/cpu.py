@@ -1,35 +1,27 @@
-"""Runs the wealth step on the CPU, with tiles of paths shared among threads."""
+"""The way in to the kernels: checks the shapes, which they do not, and lays out their memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numba
 import numpy as np
 
-from outpace.rollout.jit import kernel, stage
+from outpace.rollout import launch, layout
 from outpace.rollout.layout import (
-    CALENDAR_COLUMNS,
-    FEATURES,
+    FEATURE_LIMITS,
     LANES,
     SUM_LANES,
     Architecture,
+    Costs,
+    Detail,
     Floats,
     Paths,
     aligned_empty,
     pad_paths,
+    untile,
 )
-from outpace.rollout.rows import lane_rows, numbers, skip, sum_rows
-from outpace.rollout.step import (
-    Network,
-    Track,
-    carve_scratch,
-    decide,
-    observe,
-    run_backward,
-    run_forward,
-)
-
-_Head = tuple[int, int, float]
+from outpace.rollout.records import ASSET_ROWS, Account, Shape
 
 # Unused numbers between two threads' memory. Without them one core prefetches lines that the other
 # is writing, and two threads are no faster than one.
@@ -37,179 +29,163 @@ _GUARD = 4096
 
 
 @dataclass(frozen=True)
-class Rollout:
-    """A network on a set of paths. `calendar` has a row for each step, at least.
+class Trace:
+    """A forward pass. `wealth` and `benchmark` are (steps + 1, paths), padded to whole tiles."""
 
-    Everything is computed at the precision of the paths. Arrays of wealth have shape
-    (steps + 1, paths), start from 1 and are padded to whole tiles.
+    wealth: Floats
+    benchmark: Floats
+    record: Floats
+
+
+@dataclass(frozen=True)
+class Story:
+    """All that happened on some paths, which are the last axis; steps are the first.
+
+    `traded` and `paid` are shares of wealth, and `drifted` the weights at the end of each step.
     """
+
+    drifted: Floats
+    weights: Floats
+    traded: Floats
+    paid: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Rollout:
+    """A network with its calendar, costs and opening wealth. It runs at the paths' precision."""
 
     architecture: Architecture
     calendar: Floats
-    paths: Paths
+    costs: Costs = field(default_factory=Costs)
+    opening: float = 1.0
 
-    def forward(self, parameters: Floats) -> tuple[Floats, Floats]:
-        """The portfolio's wealth and the benchmark's."""
-        returns = self.paths.returns
-        shape = (2, returns.shape[1] + 1, len(returns) * LANES)
-        wealth, benchmark = aligned_empty(shape, returns.dtype)
-        _forward(*self._inputs(parameters), wealth, benchmark, self._memory())
-        return wealth, benchmark
+    def forward(self, parameters: Floats, paths: Paths, detail: Detail = Detail.NOTHING) -> Trace:
+        returns, network = paths.returns, self.architecture
+        tiles, steps, _, _ = returns.shape
+        if self._account.pays_trading or network.sees_holdings:
+            detail = max(detail, Detail.HOLDINGS)
+        width = (0, network.assets, 2 * network.assets + network.features + 2)[detail]
+        wealth, benchmark = aligned_empty((2, steps + 1, tiles * LANES), returns.dtype)
+        record = aligned_empty((tiles, steps, width, LANES), returns.dtype)
+        inputs, memory = self._inputs(parameters, returns), self._memory(returns)
+        launch.forward(*inputs, wealth, benchmark, record, int(detail), memory)
+        return Trace(wealth, benchmark, record)
 
-    def backward(
-        self, parameters: Floats, wealth: Floats, benchmark: Floats, d_wealth: Floats
-    ) -> Floats:
-        """d loss / d parameters, from `forward`'s arrays and d loss / d wealth on the real paths.
+    def backward(self, parameters: Floats, paths: Paths, trace: Trace, d_wealth: Floats) -> Floats:
+        """d loss / d parameters, from d loss / d wealth on the real paths.
 
         Sums run within each tile and then over tiles in order, so threads change nothing.
         """
-        returns, memory = self.paths.returns, self._memory()
-        d_wealth = pad_paths(d_wealth, returns.dtype)
-        sums = self._per_thread(len(parameters), SUM_LANES)
+        returns = paths.returns
         by_tile = np.empty((len(returns), len(parameters)), returns.dtype)
-        _backward(*self._inputs(parameters), wealth, benchmark, d_wealth, memory, sums, by_tile)
+        launch.backward(
+            *self._inputs(parameters, returns),
+            trace.wealth,
+            trace.benchmark,
+            trace.record,
+            pad_paths(d_wealth, returns.dtype),
+            self._memory(returns),
+            _per_thread(returns, len(parameters), SUM_LANES),
+            by_tile,
+        )
         return np.asarray(by_tile.sum(axis=0))
 
-    def _inputs(self, parameters: Floats) -> tuple[Floats, Any, _Head, Floats, Floats]:
-        returns = self.paths.returns
+    def story(self, parameters: Floats, paths: Paths) -> Story:
+        record = untile(self.forward(parameters, paths, Detail.EVERYTHING).record, paths.count)
+        assets = self.architecture.assets
+        return Story(
+            record[:, :assets], record[:, assets : 2 * assets], record[:, -2], record[:, -1]
+        )
+
+    def feature_ranges(self, parameters: Floats, paths: Paths) -> tuple[Floats, Floats]:
+        """The lowest and the highest of each feature, (steps, features), the padding included."""
+        first = 2 * self.architecture.assets
+        features = self.forward(parameters, paths, Detail.EVERYTHING).record[:, :, first:-2]
+        return features.min(axis=0).min(axis=-1), features.max(axis=0).max(axis=-1)
+
+    @cached_property
+    def _account(self) -> Account:
+        pays = (bool(np.any(rates)) for rates in (self.costs.trading, self.costs.borrow))
+        return Account(float(self.opening), float(self.costs.management), *pays)
+
+    @cached_property
+    def _table(self) -> Floats:
+        return _asset_table(self.architecture, self.costs)
+
+    def _inputs(
+        self, parameters: Floats, returns: Floats
+    ) -> tuple[Any, Any, Any, Any, Any, Any, Any]:
+        network, dtype = self.architecture, returns.dtype
         _, steps, columns, _ = returns.shape
-        if columns != self.architecture.assets + 1 or steps > len(self.calendar):
+        if columns != network.assets + 1 + network.signals or steps > len(self.calendar):
             raise ValueError("The paths do not fit the network or the calendar.")
-        calendar = np.ascontiguousarray(self.calendar, returns.dtype)
-        return *_unpack(self.architecture, parameters, returns.dtype), calendar, returns
+        _check_calendar(network, self.calendar)
+        unpacked = _unpack(network, parameters, self._table, dtype)
+        return *unpacked, tuple(self._account), np.ascontiguousarray(self.calendar, dtype), returns
 
-    def _memory(self) -> Floats:
-        return self._per_thread(2 * _scratch_rows(self.architecture), LANES)
-
-    def _per_thread(self, rows: int, width: int) -> Floats:
-        threads = min(numba.get_num_threads(), len(self.paths.returns))
-        return aligned_empty((threads, rows + _GUARD // width, width), self.paths.returns.dtype)
+    def _memory(self, returns: Floats) -> Floats:
+        return _per_thread(returns, 2 * _scratch_rows(self.architecture), LANES)
 
 
 def allocate(
-    architecture: Architecture, parameters: Floats, dates: Floats, wealth: Floats, benchmark: Floats
+    architecture: Architecture, parameters: Floats, dates: Floats, states: Floats
 ) -> tuple[Floats, Floats]:
-    """The features (FEATURES, states) and weights (assets, states), at the precision of `wealth`.
+    """The features (features, states) and weights (assets, states), in float64 and on one thread.
 
-    `dates` holds each state's row of the calendar. This form starts no threads.
+    `dates` holds each state's row of the calendar. The rows of `states` are wealth and benchmark
+    wealth after any cash flow, the signals, and the holdings if the network sees them.
     """
-    count, dtype = len(wealth), wealth.dtype
-    states = np.empty((CALENDAR_COLUMNS + 2, count), dtype)
-    states[:-2], states[-2], states[-1] = dates.T, wealth, benchmark
-    states = pad_paths(states, dtype)
-    answers = np.empty((FEATURES + architecture.assets, states.shape[1]), dtype)
-    memory = aligned_empty((len(states) + _scratch_rows(architecture), LANES), dtype)
-    _allocate(*_unpack(architecture, parameters, dtype), states, answers, memory)
-    return answers[:FEATURES, :count], answers[FEATURES:, :count]
+    _check_calendar(architecture, dates)
+    features, count = architecture.features, states.shape[1]
+    if len(states) != features - 1:
+        raise ValueError("The states do not fit the network.")
+    rows = np.broadcast_to(dates.T, (dates.shape[1], count))
+    given = pad_paths(np.vstack([rows, states]), np.float64)
+    answers = np.empty((features + architecture.assets, given.shape[1]))
+    memory = aligned_empty((len(given) + _scratch_rows(architecture), LANES), np.float64)
+    table = _asset_table(architecture, Costs())
+    launch.allocate(*_unpack(architecture, parameters, table, np.float64), given, answers, memory)
+    return answers[:features, :count], answers[features:, :count]
+
+
+def _check_calendar(architecture: Architecture, calendar: Floats) -> None:
+    if calendar.shape[1] != FEATURE_LIMITS + 2 * architecture.features:
+        raise ValueError("The calendar does not fit the network.")
+
+
+def _per_thread(returns: Floats, rows: int, width: int) -> Floats:
+    threads = min(numba.get_num_threads(), len(returns))
+    return aligned_empty((threads, rows + _GUARD // width, width), returns.dtype)
 
 
 def _scratch_rows(architecture: Architecture) -> int:
-    return FEATURES + sum(architecture.hidden) + 2 * architecture.assets
+    return sum(architecture.sizes.tolist()) + ASSET_ROWS * architecture.assets
 
 
-def _unpack(architecture: Architecture, parameters: Floats, dtype: Any) -> tuple[Any, Any, _Head]:
-    if parameters.shape != (architecture.parameter_count,):
+def _asset_table(architecture: Architecture, costs: Costs) -> Floats:
+    table = np.zeros((layout.MATRICES, architecture.assets))
+    table[layout.TRADING_RATE], table[layout.BORROW_RATE] = costs.trading, costs.borrow
+    if not (region := architecture.region):
+        return table
+    table[layout.LOWER], table[layout.UPPER] = region.lower, region.upper
+    table[layout.PER_FALL], table[layout.PER_RISE] = region.per_fall, region.per_rise
+    table[layout.ANCHOR] = region.anchor
+    return np.vstack([table, region.equalities, region.walls])
+
+
+def _unpack(
+    network: Architecture, parameters: Floats, table: Floats, dtype: Any
+) -> tuple[Any, Any, Any, Any]:
+    if parameters.shape != (network.parameter_count,):
         raise ValueError("The parameters do not fit the network.")
-    head = int(architecture.head), architecture.assets, architecture.max_long - 1.0
-    return np.ascontiguousarray(parameters, dtype), architecture.sizes, head
-
-
-@stage
-def _network(parameters: Floats, sizes: Any, head: _Head) -> Network:
-    return Network(numbers(parameters), numbers(sizes), len(sizes) - 1, head[0], head[1], head[2])
-
-
-@stage
-def _track(array: Floats, tile: int) -> Track:
-    return Track(skip(lane_rows(array), tile), array.shape[1] // LANES)
-
-
-@kernel(parallel=True)
-def _forward(
-    parameters: Floats,
-    sizes: Any,
-    head: _Head,
-    calendar: Floats,
-    returns: Floats,
-    wealth: Floats,
-    benchmark: Floats,
-    memory: Floats,
-) -> None:
-    tiles, threads = len(returns), len(memory)
-    for thread in numba.prange(threads):
-        for tile in range(thread * tiles // threads, (thread + 1) * tiles // threads):
-            run_forward(
-                _network(parameters, sizes, head),
-                numbers(calendar),
-                lane_rows(returns[tile]),
-                returns.shape[1],
-                _track(wealth, tile),
-                _track(benchmark, tile),
-                lane_rows(memory[thread]),
-            )
-
-
-@kernel(parallel=True)
-def _backward(
-    parameters: Floats,
-    sizes: Any,
-    head: _Head,
-    calendar: Floats,
-    returns: Floats,
-    wealth: Floats,
-    benchmark: Floats,
-    d_wealth: Floats,
-    memory: Floats,
-    sums: Floats,
-    by_tile: Floats,
-) -> None:
-    tiles, threads = len(returns), len(memory)
-    for thread in numba.prange(threads):
-        for tile in range(thread * tiles // threads, (thread + 1) * tiles // threads):
-            _clear(sums[thread], len(parameters))
-            run_backward(
-                _network(parameters, sizes, head),
-                sum_rows(sums[thread]),
-                numbers(calendar),
-                lane_rows(returns[tile]),
-                returns.shape[1],
-                _track(wealth, tile),
-                _track(benchmark, tile),
-                _track(d_wealth, tile),
-                lane_rows(memory[thread]),
-            )
-            _add_up(sums[thread], by_tile[tile])
-
-
-@stage
-def _clear(sums: Floats, entries: int) -> None:
-    for entry in range(entries):
-        for lane in range(SUM_LANES):
-            sums[entry, lane] = 0.0
-
-
-@stage
-def _add_up(sums: Floats, totals: Floats) -> None:
-    for entry in range(len(totals)):
-        total = 0.0
-        for lane in range(SUM_LANES):
-            total += sums[entry, lane]
-        totals[entry] = total
-
-
-@kernel(parallel=False)
-def _allocate(
-    parameters: Floats, sizes: Any, head: _Head, states: Floats, answers: Floats, memory: Floats
-) -> None:
-    network = _network(parameters, sizes, head)
-    scratch, state = carve_scratch(lane_rows(memory), network)
-    for tile in range(states.shape[1] // LANES):
-        given, answer = _track(states, tile), _track(answers, tile)
-        for row in range(len(states)):
-            state[row] = given.rows[row * given.stride]
-        observe(state, state[CALENDAR_COLUMNS], state[CALENDAR_COLUMNS + 1], scratch.units)
-        decide(network, scratch)
-        for feature in range(FEATURES):
-            answer.rows[feature * answer.stride] = scratch.units[feature]
-        for asset in range(network.assets):
-            answer.rows[(FEATURES + asset) * answer.stride] = scratch.weights[asset]
+    region = network.region
+    shape = Shape(
+        int(network.head),
+        network.assets,
+        network.max_long - 1.0,
+        network.signals,
+        network.sees_holdings,
+        *((len(region.equalities), len(region.walls)) if region else (-1, 0)),
+    )
+    # Plain tuples, because numba takes far longer to work out the type of a named one.
+    return np.ascontiguousarray(parameters, dtype), network.sizes, table.astype(dtype), tuple(shape)

@@ -4,12 +4,14 @@ The forward stages work in place on `outputs` and `weights`; the adjoints read w
 """
 
 from outpace.rollout.jit import stage
-from outpace.rollout.lanes import Lanes, exp2, filled, maximum, where
+from outpace.rollout.lanes import Lanes, exp2, filled, maximum, minimum, where
 from outpace.rollout.layers import LOG2_E, POWER_LIMIT, logistic
-from outpace.rollout.layout import ALPHA_MARGIN, Head
+from outpace.rollout.layout import ALPHA_MARGIN, BOX_MARGIN, LOWER, UPPER, Head
+from outpace.rollout.records import Network, table_row
 from outpace.rollout.rows import Rows
 
-_RELAXED, _SOFTMAX = int(Head.RELAXED), int(Head.SOFTMAX)
+_RELAXED, _SOFTMAX, _BOXED = int(Head.RELAXED), int(Head.SOFTMAX), int(Head.BOXED)
+_TINY = 1e-20
 
 
 @stage
@@ -97,35 +99,78 @@ def softmax_adjoint(d_outputs: Rows, weights: Rows, d_weights: Rows, assets: int
 
 
 @stage
-def activate(head: int, outputs: Rows, weights: Rows, assets: int, max_short: float) -> Lanes:
-    """Fills `weights`, and returns the short total that the adjoint needs."""
-    if head == _RELAXED:
-        bound_and_extend(outputs, weights, assets, max_short)
-        return cap_leverage(weights, assets, max_short)
-    if head == _SOFTMAX:
+def box(outputs: Rows, weights: Rows, assets: int, lower: Rows, upper: Rows) -> None:
+    """Each output fills a share of its asset's range. Leaves those shares in `outputs`.
+
+    The shares are then scaled towards 0, or towards 1, until the weights sum to 1.
+    """
+    for asset in range(assets):
+        share = (1.0 + 2.0 * BOX_MARGIN) * logistic(outputs[asset] * -LOG2_E) - BOX_MARGIN
+        outputs[asset] = minimum(maximum(share, 0.0), 1.0)
+    down, up, _, _ = _box_scales(outputs, assets, lower, upper)
+    for asset in range(assets):
+        unused = (1.0 - down * outputs[asset]) * up
+        weights[asset] = upper[asset] - (upper[asset] - lower[asset]) * unused
+
+
+@stage
+def box_adjoint(
+    outputs: Rows, d_outputs: Rows, d_weights: Rows, assets: int, lower: Rows, upper: Rows
+) -> None:
+    down, up, down_slope, up_slope = _box_scales(outputs, assets, lower, upper)
+    d_filled = filled(outputs, 0.0)
+    for asset in range(assets):
+        moved = outputs[asset] * down_slope - (1.0 - outputs[asset]) * up_slope
+        d_filled += (upper[asset] - lower[asset]) * d_weights[asset] * moved
+    for asset in range(assets):
+        share = outputs[asset]
+        d_share = (upper[asset] - lower[asset]) * (down * up * d_weights[asset] + d_filled)
+        slope = (share + BOX_MARGIN) * (1.0 + BOX_MARGIN - share) * (1.0 / (1.0 + 2.0 * BOX_MARGIN))
+        d_outputs[asset] = where(share * (1.0 - share) > 0.0, d_share * slope, 0.0)
+
+
+@stage
+def _box_scales(
+    shares: Rows, assets: int, lower: Rows, upper: Rows
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """The scales of the used and the unused ranges, and their slopes in the total that is used."""
+    used, unused, needed, spare = filled(shares, 0.0), filled(shares, 0.0), 1.0, -1.0
+    for asset in range(assets):
+        used += (upper[asset] - lower[asset]) * shares[asset]
+        unused += (upper[asset] - lower[asset]) * (1.0 - shares[asset])
+        needed, spare = needed - lower[asset], spare + upper[asset]
+    used, unused = maximum(used, _TINY), maximum(unused, _TINY)
+    down, up = minimum(max(needed, 0.0) / used, 1.0), minimum(max(spare, 0.0) / unused, 1.0)
+    return down, up, where(down < 1.0, 0.0 - down / used, 0.0), where(up < 1.0, up / unused, 0.0)
+
+
+@stage
+def activate(network: Network, outputs: Rows, weights: Rows) -> None:
+    """Weights that sum to 1, before the leverage cap."""
+    assets = network.assets
+    if network.head == _RELAXED:
+        bound_and_extend(outputs, weights, assets, network.max_short)
+    elif network.head == _SOFTMAX:
         softmax(outputs, weights, assets)
+    elif network.head == _BOXED:
+        box(outputs, weights, assets, table_row(network, LOWER), table_row(network, UPPER))
     else:
         for asset in range(assets):
             weights[asset] = outputs[asset]
-    return filled(weights, 0.0)
 
 
 @stage
 def activate_adjoint(
-    head: int,
-    outputs: Rows,
-    d_outputs: Rows,
-    weights: Rows,
-    d_weights: Rows,
-    assets: int,
-    max_short: float,
-    short: Lanes,
+    network: Network, outputs: Rows, d_outputs: Rows, weights: Rows, d_weights: Rows
 ) -> None:
-    if head == _RELAXED:
-        cap_leverage_adjoint(weights, d_weights, assets, max_short, short)
-        bound_and_extend_adjoint(outputs, d_outputs, d_weights, assets, max_short)
-    elif head == _SOFTMAX:
+    assets = network.assets
+    if network.head == _RELAXED:
+        bound_and_extend_adjoint(outputs, d_outputs, d_weights, assets, network.max_short)
+    elif network.head == _SOFTMAX:
         softmax_adjoint(d_outputs, weights, d_weights, assets)
+    elif network.head == _BOXED:
+        lower, upper = table_row(network, LOWER), table_row(network, UPPER)
+        box_adjoint(outputs, d_outputs, d_weights, assets, lower, upper)
     else:
         for asset in range(assets):
             d_outputs[asset] = d_weights[asset]

@@ -17,13 +17,21 @@ LANES = 64
 SUM_LANES = 16
 """Partial sums kept for each parameter's gradient: one cache line of float32."""
 
-FEATURES = 3
-TIME, GAP, LEVEL = range(FEATURES)
+STATE_FEATURES = 3
+TIME, GAP, LEVEL = range(STATE_FEATURES)
+"""The network's first inputs. Signals follow, and then the holdings if it sees them."""
 
-# Columns of the calendar, which has one row a date. See `step.observe` for their use.
-CALENDAR_COLUMNS = 9
-CLOCK, TARGET, GAP_SCALE, USUAL_LEVEL, LEVEL_SCALE = range(5)
-GAP_LOW, GAP_HIGH, LEVEL_LOW, LEVEL_HIGH = range(5, CALENDAR_COLUMNS)
+HOLDING_SCALE = 4.0
+"""A holding enters the network as its weight times this."""
+
+# Columns of the calendar, which has one row a date. From FEATURE_LIMITS on, it holds a low and a
+# high for each feature. See `decision.observe` and `money` for their use.
+CLOCK, TARGET, FIXED_TARGET, GAP_SCALE, USUAL_LEVEL, LEVEL_SCALE = range(6)
+FLOW, RUIN_LEVEL, YEARS, FEATURE_LIMITS = range(6, 10)
+
+# Rows of the asset table, which has one column an asset. From MATRICES on, it holds a `Region`'s
+# equalities and then its walls.
+TRADING_RATE, BORROW_RATE, LOWER, UPPER, ANCHOR, PER_FALL, PER_RISE, MATRICES = range(8)
 
 ALPHA_MARGIN = 0.05
 """How far the bounded mapping reaches past the feasible weights: alpha - p_max in Remark 3.1.
@@ -32,39 +40,95 @@ Any margin above 0 is feasible. With the paper's 1e-6, a full short in one asset
 sigmoid, from which no gradient leads back. Stored policies depend on this value.
 """
 
+BOX_MARGIN = 0.05
+"""The same for the boxed head, as a share of each asset's range."""
+
+
+class Detail(IntEnum):
+    """What a forward pass records for each step, beside wealth."""
+
+    NOTHING = 0
+    HOLDINGS = 1  # The drifted weights at the end of the step, which the backward pass needs.
+    EVERYTHING = 2  # Also the weights chosen, the features, and the shares traded and paid.
+
 
 class Head(IntEnum):
     """How the last layer's outputs become weights."""
 
     RELAXED = 0
     SOFTMAX = 1
-    DIRECT = 2  # The outputs are the weights; constant mixes run this way.
+    BOXED = 2  # Each weight within its own bounds.
+    DIRECT = 3  # The outputs are the weights; constant mixes run this way.
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """Limits on the weights, as seen from an `anchor` that is inside every one not always met.
+
+    A step d from the anchor is feasible when `equalities @ d` is 0, and when none of
+    `walls @ d`, `per_rise * d` and `-per_fall * d` is above 1. The rows of `equalities` are
+    orthonormal.
+    """
+
+    lower: Floats
+    upper: Floats
+    anchor: Floats
+    per_fall: Floats
+    per_rise: Floats
+    equalities: Floats
+    walls: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Costs:
+    """Decimal rates: per unit traded, and yearly on shorts and on wealth. One or one an asset."""
+
+    trading: Floats | float = 0.0
+    borrow: Floats | float = 0.0
+    management: float = 0.0
 
 
 @dataclass(frozen=True)
 class Architecture:
-    """A network's shape.
+    """A network's shape, and the limits that its weights obey.
 
     Its parameters are one flat vector: for each layer a row-major (outputs, inputs + 1) matrix
-    whose last column is the bias.
+    whose last column is the bias. One that sees its holdings has a last output for how far to
+    stay with them.
     """
 
     assets: int
     hidden: tuple[int, ...]
     head: Head
     max_long: float = 1.0
+    signals: int = 0
+    sees_holdings: bool = False
+    region: Region | None = None
 
     @classmethod
-    def of_policy(cls, assets: int, hidden: tuple[int, ...], max_long: float) -> "Architecture":
-        """The RCNN where shorts are allowed and possible, else the softmax network."""
+    def of_policy(
+        cls,
+        assets: int,
+        hidden: tuple[int, ...],
+        max_long: float,
+        signals: int = 0,
+        sees_holdings: bool = False,
+        region: Region | None = None,
+    ) -> "Architecture":
+        """With no further limits: the RCNN where shorts are possible, else the softmax network."""
         shorts = max_long > 1 and assets > 1
-        return cls(assets, hidden, Head.RELAXED if shorts else Head.SOFTMAX, max_long)
+        head = Head.BOXED if region else Head.RELAXED if shorts else Head.SOFTMAX
+        return cls(assets, hidden, head, max_long, signals, sees_holdings, region)
+
+    @property
+    def features(self) -> int:
+        return STATE_FEATURES + self.signals + self.assets * self.sees_holdings
 
     @cached_property
     def sizes(self) -> NDArray[np.int64]:
         """Units in each layer, from the features to the outputs."""
-        outputs = self.assets - 1 if self.head is Head.RELAXED else self.assets
-        return np.array([FEATURES, *self.hidden, outputs], dtype=np.int64)
+        outputs = self.assets - (self.head is Head.RELAXED) + self.sees_holdings
+        return np.array([self.features, *self.hidden, outputs], dtype=np.int64)
 
     @cached_property
     def layer_shapes(self) -> list[tuple[int, int]]:
@@ -85,12 +149,17 @@ class Architecture:
 class Paths:
     """Simple returns from one rebalancing date to the next, on `count` paths.
 
-    `returns` has shape (tiles, steps, assets + 1, LANES). The extra column is the benchmark.
-    Lanes past `count` hold finite padding.
+    `returns` has shape (tiles, steps, assets + 1 + signals, LANES). After the assets come the
+    benchmark, then the signals known when the step begins. Lanes past `count` hold spare paths.
     """
 
     returns: Floats
     count: int
+
+
+def untile(tiled: Floats, count: int) -> Floats:
+    """(tiles, ..., LANES) to (..., count)."""
+    return np.moveaxis(tiled, 0, -2).reshape(*tiled.shape[1:-1], -1)[..., :count]
 
 
 def tiles_for(paths: int) -> int:

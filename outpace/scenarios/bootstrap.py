@@ -24,11 +24,13 @@ class Bootstrap:
     """Paths made of blocks of whole rows of a history, which is treated as a circle.
 
     Attributes:
-        history: float32 simple returns, (periods, columns), with no gaps.
+        history: (periods, columns) with no gaps: simple returns, then any signals, each on the row
+            that it informs.
         assets: How many of the leading columns may be held.
-        benchmark: The benchmark's weight in each column. It rebalances when the portfolio does.
+        benchmark: Its weight in each column of returns. It rebalances when the portfolio does.
         block_size: Mean length of the geometrically distributed blocks, in periods.
         dates: Periods elapsed at each rebalancing date and at the horizon, starting from 0.
+        mean_doubt: If given, each path adds this matrix times its own normals to every return.
     """
 
     history: Floats
@@ -36,15 +38,25 @@ class Bootstrap:
     benchmark: Floats
     block_size: float
     dates: Integers
+    mean_doubt: Floats | None = None
+
+    @property
+    def width(self) -> int:
+        return self.assets + 1 + int(self.history.shape[1]) - len(self.benchmark)
 
     @property
     def bytes_per_path(self) -> int:
-        return 4 * (len(self.dates) - 1) * (self.assets + 1)
+        return 4 * (len(self.dates) - 1) * self.width
 
     def draw(self, key: int, count: int, first: int = 0) -> Paths:
         """Paths `first` to `first + count` of the random stream `key`."""
         tiles = tiles_for(count)
-        returns = aligned_empty((tiles, len(self.dates) - 1, self.assets + 1, LANES), np.float32)
+        returns = aligned_empty((tiles, len(self.dates) - 1, self.width, LANES), np.float32)
+        shifts = np.zeros((tiles, 0, LANES), np.float32)
+        if self.mean_doubt is not None:
+            random = np.random.default_rng([key, first])
+            normals = random.standard_normal((tiles, self.mean_doubt.shape[1], LANES), np.float32)
+            shifts = self.mean_doubt.astype(np.float32) @ normals
         _draw(
             np.ascontiguousarray(self.history, np.float32),
             self.benchmark.astype(np.float32),
@@ -52,6 +64,7 @@ class Bootstrap:
             _restart_threshold(self.block_size),
             np.uint64(key),
             first,
+            shifts,
             returns,
         )
         return Paths(returns, count)
@@ -116,8 +129,22 @@ def _compound(totals: Floats, history: Floats, rows: Integers, first: bool) -> N
 
 
 @stage
-def _write_step(out: Floats, totals: Floats, benchmark: Floats) -> None:
-    assets = len(out) - 1
+def _shift(totals: Floats, shifts: Floats, periods: int) -> None:
+    for column in range(len(shifts)):
+        for lane in range(LANES):
+            shifted = totals[column, lane] + np.float32(periods) * shifts[column, lane]
+            totals[column, lane] = max(shifted, np.float32(-1))
+
+
+@stage
+def _write_signals(out: Floats, history: Floats, rows: Integers, signals: int) -> None:
+    for back in range(1, signals + 1):
+        for lane in range(LANES):
+            out[len(out) - back, lane] = history[rows[lane], history.shape[1] - back]
+
+
+@stage
+def _write_step(out: Floats, totals: Floats, benchmark: Floats, assets: int) -> None:
     for column in range(assets):
         for lane in range(LANES):
             out[column, lane] = totals[column, lane]
@@ -137,8 +164,10 @@ def _draw_tile(
     threshold: np.uint64,
     key: np.uint64,
     first: int,
+    shifts: Floats,
     out: Floats,
 ) -> None:
+    signals = history.shape[1] - len(benchmark)
     seeds, rows = np.empty(LANES, np.uint64), np.zeros(LANES, np.uint32)
     totals = np.empty((len(benchmark), LANES), np.float32)
     for lane in range(LANES):
@@ -147,7 +176,10 @@ def _draw_tile(
         for period in range(dates[step], dates[step + 1]):
             _advance(rows, seeds, period, threshold, len(history))
             _compound(totals, history, rows, period == dates[step])
-        _write_step(out[step], totals, benchmark)
+            if signals and period == dates[step]:
+                _write_signals(out[step], history, rows, signals)
+        _shift(totals, shifts, dates[step + 1] - dates[step])
+        _write_step(out[step], totals, benchmark, out.shape[1] - 1 - signals)
 
 
 @kernel(parallel=True)
@@ -158,7 +190,17 @@ def _draw(
     threshold: np.uint64,
     key: np.uint64,
     first: int,
+    shifts: Floats,
     returns: Floats,
 ) -> None:
     for tile in numba.prange(len(returns)):
-        _draw_tile(history, benchmark, dates, threshold, key, first + tile * LANES, returns[tile])
+        _draw_tile(
+            history,
+            benchmark,
+            dates,
+            threshold,
+            key,
+            first + tile * LANES,
+            shifts[tile],
+            returns[tile],
+        )

@@ -2,9 +2,9 @@
 
 import math
 import secrets
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
 
 WEIGHT_SUM_TOLERANCE = 1e-6
 MOST_MONEY = 1e18
@@ -57,3 +57,22 @@ Weights = Annotated[
 Money = Annotated[float, Field(ge=0, le=MOST_MONEY)]
 PositiveMoney = Annotated[float, Field(ge=1 / MOST_MONEY, le=MOST_MONEY)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+def default_type(name: str) -> BeforeValidator:
+    """Lets the `type` of a union be left out."""
+    return BeforeValidator(
+        lambda given: {"type": name} | given if isinstance(given, dict) else given
+    )
+
+
+def by_shape(plain: Any, mapping: Any) -> BeforeValidator:
+    """Checks a value against the one member of a union that it can be, to give one error."""
+    adapters = TypeAdapter(plain), TypeAdapter(mapping)
+    return BeforeValidator(
+        lambda given: adapters[isinstance(given, dict | Spec)].validate_python(given)
+    )
+
+
+def one_or_by_name(figure: Any) -> BeforeValidator:
+    return by_shape(figure, dict[Name, figure])

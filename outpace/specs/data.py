@@ -14,6 +14,8 @@ class ReadOptions(Spec):
     """Unit of returns. Left out, they are decimals, and a column that plainly is not is refused."""
     periods_per_year: float | None = Field(None, ge=0.1, le=366)
     """Rows in a year. Read from the dates, and needed where there are none."""
+    signals: list[Name] = Field([])
+    """Columns that are neither prices nor returns. They are kept as they are, and never held."""
 
 
 class Span(Spec):
@@ -26,6 +28,7 @@ class Span(Spec):
 
 class DatasetSummary(Spec):
     assets: list[str]
+    signals: list[str]
     periods: int
     start: str | None
     """Date of the first return; null for undated data."""
@@ -43,9 +46,9 @@ class ReturnsTable(Spec):
 
 class DataSelection(Spec):
     dataset: Name | None = None
-    """Id of a data set. Required, except in a library call that is given a DataFrame."""
+    """Id of a data set. Required, except with parametric scenarios or a DataFrame."""
     assets: Names | None = None
-    """What may be held. By default, every column."""
+    """What may be held. By default, every column that is not a signal."""
     start: str | int | None = None
     """First period, inclusive: 2001, 2001-07 or 2001-07-31; a row number for undated data."""
     end: str | int | None = None

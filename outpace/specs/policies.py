@@ -1,12 +1,14 @@
 """Trained policies, and asking one for weights."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from outpace.specs.base import Money, PositiveMoney, Spec
+from outpace.specs.base import MOST_MONEY, Money, Name, PositiveMoney, Spec
 from outpace.specs.data import Span
-from outpace.specs.rcnn import Constraints, Network, Objective
+from outpace.specs.mandate import CashFlows, Constraints, Costs
+from outpace.specs.objectives import Objective
+from outpace.specs.rcnn import Network
 
 
 class RcnnTerms(Spec):
@@ -20,10 +22,18 @@ class RcnnTerms(Spec):
     rebalances_per_year: float
     periods_per_year: float
     initial_wealth: float
+    money_unit: float
+    """The initial wealth plus all contributions; the network counts money in multiples of it."""
+    cash_flows: CashFlows
     constraints: Constraints
+    costs: Costs
     objective: Objective
+    signals: list[str]
+    """In the order of the network's inputs."""
+    signal_lag: int
+    sees_holdings: bool
     network: Network
-    trained_on: Span
+    trained_on: Span | None
 
 
 class ConstantTerms(Spec):
@@ -52,8 +62,16 @@ class State(Spec):
     time: float = Field(ge=0)
     """Years since the mandate began."""
     wealth: Money
-    benchmark_wealth: Money
-    """What the initial wealth would be worth now in the benchmark."""
+    """With the date's cash flow."""
+    benchmark_wealth: Money | None = None
+    """What the same money would be worth now in the benchmark. Needed where there is a `beta`."""
+    holdings: dict[Name, Annotated[float, Field(ge=-MOST_MONEY, le=MOST_MONEY)]] | None = None
+    """What is held before trading, as weights or in money; {} for a fund that is all in cash.
+
+    Needed by a policy trained with trading costs.
+    """
+    signals: dict[Name, float] | None = None
+    """Each signal's value `signal_lag` periods before the coming one; at a lag of 1, the latest."""
 
 
 class AllocationRequest(Spec):

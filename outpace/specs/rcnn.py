@@ -2,36 +2,15 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from outpace.specs.base import Device, PositiveMoney, Seed, Spec, Weights
+from outpace.specs.base import Device, Money, Names, Seed, Spec, Weights, by_shape
 from outpace.specs.data import DataSelection
+from outpace.specs.mandate import CashFlows, Constraints, Costs
+from outpace.specs.objectives import Cumulative, Objective
+from outpace.specs.scenarios import Regularisation, Resampled, Scenarios
 
-BlockSize = Annotated[float, Field(ge=1, le=10_000)]
-
-
-class Constraints(Spec):
-    max_long: float = Field(1, ge=1, le=10)
-    """Cap on the sum of long weights (p_max): 1 is long-only, 1.3 is 130/30."""
-
-
-class Objective(Spec):
-    type: Literal["cumulative_shortfall", "cumulative_deviation"] = "cumulative_shortfall"
-    """Squared distance from the target, summed over time: below it only, or on both sides."""
-    beta: float = Field(0.02, ge=-0.25, le=0.25)
-    """Yearly rate by which the target outgrows the benchmark, continuously compounded."""
-
-
-class Scenarios(Spec):
-    type: Literal["bootstrap"] = "bootstrap"
-    block_size: BlockSize | None = None
-    """Mean block length, in periods of the data. By default, estimated from the history."""
-    holdout_block_size: BlockSize | None = None
-    """The same for the holdout: `block_size` if given, else estimated from its training years."""
-    train_paths: int = Field(2**20, ge=100, le=10_000_000)
-    """Distinct paths that training may use."""
-    test_paths: int = Field(100_000, ge=100, le=10_000_000)
-    """Fresh paths behind each set of reported figures."""
+Mode = Literal["auto", "none"]
 
 
 class Network(Spec):
@@ -42,39 +21,36 @@ class Network(Spec):
 class Training(Spec):
     steps: int = Field(1000, ge=20, le=100_000)
     """Gradient steps. The default needs no tuning; fewer give a quick, rougher answer."""
-
-
-class Costs(Spec):
-    trading_bps: float = 0
-    """Cost per unit traded, in basis points. Only 0 is supported."""
-    borrow_bps: float = 0
-    """Yearly fee on shorts, in basis points. Only 0 is supported."""
-
-    @field_validator("*")
-    @classmethod
-    def _is_zero(cls, value: float) -> float:
-        if value != 0:
-            raise ValueError("Costs are not modelled in this version; use 0")
-        return value
+    ignore_costs: bool = False
+    """Train as if there were no costs, and still pay them in the tests, to see what that loses."""
 
 
 class RcnnRequest(Spec):
-    """Train a leverage-capped, multi-period policy to beat a benchmark."""
+    """Train a leverage-capped, multi-period policy."""
 
     kind: Literal["rcnn"]
     data: DataSelection = DataSelection()
-    benchmark: Weights
-    """Constant weights by column, which need not be among `data.assets`."""
+    benchmark: Weights | None = None
+    """Constant weights by column, which need not be among `data.assets`.
+
+    Required by an objective that has a `beta`; for the others it defaults to equal weights.
+    """
     horizon_years: float = Field(10, gt=0, le=100)
     rebalances_per_year: float | None = Field(None, ge=0.01, le=366)
     """By default 12, or the data's frequency if that is lower. Weights drift in between."""
-    initial_wealth: PositiveMoney = 100
+    initial_wealth: Money = 100
+    cash_flows: CashFlows = CashFlows()
     constraints: Constraints = Constraints()
-    objective: Objective = Objective()
-    scenarios: Scenarios = Scenarios()
+    costs: Costs = Costs()
+    objective: Objective = Cumulative()
+    signals: Annotated[Names, Field(max_length=32)] | None = None
+    """Columns that the policy also sees, each from `signal_lag` periods before."""
+    signal_lag: int = Field(1, ge=1, le=1000)
+    scenarios: Scenarios = Resampled()
+    regularisation: Annotated[Mode | Regularisation, by_shape(Mode, Regularisation)] = "auto"
+    """`auto` doubts the means where the history is short for the number of assets."""
     network: Network = Network()
     training: Training = Training()
-    costs: Costs = Costs()
     holdout_fraction: float = Field(0.3, ge=0, le=0.9)
     """Share of the history, from its end, kept for the out-of-sample test; 0 turns that off."""
     device: Device = "auto"

@@ -4,6 +4,7 @@ from typing import Literal
 
 from outpace.specs.base import Spec
 from outpace.specs.data import Span
+from outpace.specs.scenarios import Regularisation
 
 VerdictStatus = Literal[
     "clear_gain", "no_gain_over_constant_mix", "no_clear_gain", "worse", "not_tested"
@@ -28,7 +29,7 @@ class Fan(Spec):
 
 class Quantiles(Spec):
     paths: int
-    """How many of the test paths these come from."""
+    """How many of the test paths these, the turnover, cost drag and drift come from."""
     times: list[float]
     """Years from the start. Weights have one value fewer: nothing is bought at the horizon."""
     wealth: Fan
@@ -38,8 +39,17 @@ class Quantiles(Spec):
     weights: dict[str, Fan]
 
 
+class Drift(Spec):
+    """How prices carry the weights past a limit, the leverage cap included, between rebalances."""
+
+    breach_share: float
+    """Share of steps that end past a limit."""
+    p99_excess: float
+    """By how much weight, at the 99th percentile of all steps."""
+
+
 class Evaluation(Spec):
-    """A trained policy on fresh paths. Objectives are in money squared times years; lower wins."""
+    """A trained policy on fresh paths. A lower objective is always better."""
 
     objective: float
     objective_stderr: float
@@ -50,6 +60,7 @@ class Evaluation(Spec):
     """What the best constant weights score, fitted on the same years under the same limits."""
     constant_mix_weights: dict[str, float]
     median_annual_return: float
+    """Time-weighted, after costs."""
     benchmark_median_annual_return: float
     terminal_wealth_cvar_1pct: float
     """Mean of the worst 1% of terminal wealth."""
@@ -59,16 +70,27 @@ class Evaluation(Spec):
     outperformance_probability: float
     """Share of paths that end above the benchmark."""
     ruin_probability: float
-    trained_on: Span
-    tested_on: Span
-    block_size: float
+    """Share of paths on which a loss or a withdrawal takes wealth to 0."""
+    benchmark_ruin_probability: float
+    mean_terminal_wealth: float
+    turnover: float
+    """Purchases plus sales in a year, as a multiple of wealth, after the first purchase."""
+    cost_drag: float
+    """Trading costs and fees in a year, as a share of wealth."""
+    drift: Drift
+    trained_on: Span | None
+    """Null, as are `tested_on` and `block_size`, for parametric scenarios."""
+    tested_on: Span | None
+    block_size: float | None
+    regularisation: Regularisation
+    """What training used."""
     training_curve: list[float]
     """Mean objective on the training batches, over equal stretches of the steps."""
     quantiles: Quantiles
 
 
 class Gain(Spec):
-    """The share of a rival's objective that the policy removes: 1 - objective / rival's.
+    """How far the policy's objective lies below a rival's, as a share of the rival's size.
 
     The interval comes from resampling the holdout years. All three are null where the rival
     scores 0, which cannot be bettered.

@@ -36,9 +36,14 @@ class JobStatus(StrEnum):
     CANCELLED = "cancelled"
 
 
+UNFINISHED = JobStatus.QUEUED, JobStatus.RUNNING
+
+
 class Job(Spec):
     id: str
     kind: str
+    parent: str | None
+    """The sweep that this job is a run of."""
     status: JobStatus
     progress: float
     """Share of the work done, from 0 to 1."""

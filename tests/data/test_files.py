@@ -59,6 +59,12 @@ def test_the_unit_settles_large_numbers():
     assert read(text, unit="decimal", periods_per_year=12).returns[0, 0] == 1.5
 
 
+def test_signals_are_kept_as_they_are():
+    panel = read("vix,a\n-20,10\n35,11\n18,22", "prices", periods_per_year=12, signals=["vix"])
+    assert panel.table().returns == {"vix": [35, 18], "a": [pytest.approx(0.1), 1]}
+    assert Panel.from_bytes(panel.to_bytes()).summary().signals == ["vix"]
+
+
 def test_a_counter_is_not_an_asset():
     panel = read("n,a\n1,10\n2,11\n3,12\n4,13", "prices", periods_per_year=52)
     assert (panel.assets, panel.dates) == (("a",), None)

@@ -10,7 +10,7 @@ corners, so each minimisation is Newton's method over shares in the corners.
 It shares no code with the product.
 """
 
-from itertools import permutations
+from itertools import combinations, permutations, product
 
 import numba
 import numpy as np
@@ -21,33 +21,58 @@ _ROOTS = np.arange(-KNOTS_BELOW_ONE, 1.7 * KNOTS_BELOW_ONE) / KNOTS_BELOW_ONE
 GRID = 1 + _ROOTS * np.abs(_ROOTS)
 
 
-def corners(assets, max_long):
-    unit = np.eye(assets)
-    if max_long == 1:
-        return unit
-    pairs = permutations(range(assets), 2)
-    return np.array([max_long * unit[i] - (max_long - 1) * unit[j] for i, j in pairs])
+def corners(assets, constraints):
+    """Of the feasible weights, by trying every set of limits that could meet at a point."""
+    unit, max_long = np.eye(len(assets)), constraints["max_long"]
+    if constraints.keys() == {"max_long"}:
+        pairs = permutations(unit, 2)
+        return (
+            unit
+            if max_long == 1
+            else np.array([max_long * i - (max_long - 1) * j for i, j in pairs])
+        )
+    limits = [(longs, max_long) for longs in product([0, 1], repeat=len(assets)) if any(longs)]
+    for sign, field in (-1, "min_weight"), (1, "max_weight"):
+        limits += [
+            (sign * unit[assets.index(name)], sign * bound)
+            for name, bound in constraints.get(field, {}).items()
+        ]
+        groups = [each for each in constraints.get("groups", {}).values() if field in each]
+        limits += [(sign * np.isin(assets, each["assets"]), sign * each[field]) for each in groups]
+    limits += [
+        (-unit[at], 0)
+        for at, name in enumerate(assets)
+        if name not in constraints.get("shortable", assets)
+    ]
+    rows, bounds = (np.array(each, float) for each in zip(*limits, strict=True))
+    found = []
+    for met in map(list, combinations(range(len(rows)), len(assets) - 1)):
+        system = np.vstack([rows[met], np.ones(len(assets))])
+        if abs(np.linalg.det(system)) > 1e-9:
+            point = np.linalg.solve(system, np.append(bounds[met], 1))
+            found += [point] if (rows @ point <= bounds + 1e-9).all() else []
+    return np.unique(np.round(found, 12), axis=0)
 
 
-def solve(returns, benchmark_returns, *, beta, max_long, steps, dt, two_sided=False):
-    """The optimal objective for an initial wealth of 1, and the weights (steps, GRID, assets).
+def solve(returns, benchmark_returns, hull, *, beta, steps, dt, two_sided, terminal):
+    """The optimal objective for an initial wealth of 1.
 
     `returns` (rows, assets) and `benchmark_returns` (rows) list the equally likely outcomes of a
-    step. `two_sided` selects the deviation (5.2) in place of the shortfall (5.3).
+    step. `two_sided` selects the deviation (5.2) in place of the shortfall (5.3), and `terminal`
+    counts the miss at the horizon alone.
     """
-    hull = corners(returns.shape[1], max_long)
     growth = np.exp(beta * dt) * (1 + benchmark_returns)
     relative = (1 + returns) / growth[:, None]
     chance = growth**2 / len(growth)
     shares = np.full((len(GRID), len(hull)), 1 / len(hull))
-    value, weights = np.zeros(len(GRID)), []
-    for _ in range(steps):
+    value = np.zeros(len(GRID))
+    for back in range(steps):
         reach = GRID[-1] - 1  # Past the grid, V goes on as a multiple of (x - 1)^2.
         beyond = value[-1] * np.array([0, 1 / reach**2, 2 / reach, 1])
         spline = np.vstack([CubicSpline(GRID, value).c.T, beyond]).copy()
-        value = _step_back(spline, relative, chance, hull, shares, dt, two_sided)
-        weights.append(shares @ hull)
-    return value[KNOTS_BELOW_ONE], np.array(weights[::-1])
+        weight = float(back == 0) if terminal else dt
+        value = _step_back(spline, relative, chance, hull, shares, weight, two_sided)
+    return value[KNOTS_BELOW_ONE]
 
 
 @numba.njit(cache=True, fastmath=True)
@@ -115,14 +140,15 @@ def _step_back(spline, relative, chance, hull, shares, dt, two_sided):
 def optimum(history, request, periods_per_year):
     """The lowest objective that any policy can reach in a job that rebalances every period."""
     benchmark = sum(history[name] * weight for name, weight in request["benchmark"].items())
-    assets = request.get("data", {}).get("assets", history.columns)
-    value, _ = solve(
+    assets = list(request.get("data", {}).get("assets", history.columns))
+    kind = request["objective"].get("type", "cumulative_shortfall")
+    return request["initial_wealth"] ** 2 * solve(
         np.ascontiguousarray(history[assets]),
         benchmark.to_numpy(),
+        corners(assets, request["constraints"]),
         beta=request["objective"]["beta"],
-        max_long=request["constraints"]["max_long"],
         steps=round(request["horizon_years"] * periods_per_year),
         dt=1 / periods_per_year,
-        two_sided=request["objective"].get("type") == "cumulative_deviation",
+        two_sided=kind.endswith("deviation"),
+        terminal=kind.startswith("terminal"),
     )
-    return value * request["initial_wealth"] ** 2

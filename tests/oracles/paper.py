@@ -13,29 +13,15 @@ def feed_forward(layers, x):
     return x @ last_weight.T + last_bias
 
 
-def relaxed_activation(h, p_max):
+def extended(h, p_max):
     alpha = p_max + EPSILON
     u = (1 - alpha) + (2 * alpha - 1) * torch.sigmoid(h)  # (3.5)
-    v = torch.cat([u, 1 - u.sum(-1, keepdim=True)], -1)  # (3.6)
+    return torch.cat([u, 1 - u.sum(-1, keepdim=True)], -1)  # (3.6)
+
+
+def scaled(v, p_max):
     long = v.clamp(min=0).sum(-1, keepdim=True).clamp(min=p_max)  # (3.7)
     return v.clamp(min=0) * p_max / long + v.clamp(max=0) * (1 - p_max) / (1 - long)
-
-
-def activation(h, p_max):
-    return torch.softmax(h, -1) if p_max == 1 else relaxed_activation(h, p_max)
-
-
-def features(date, wealth, benchmark):
-    """The state (t, W, benchmark W), scaled as docs/policies.md says. `date` is keyed by name."""
-    gap = date["gap_scale"] * (wealth / (date["target"] * benchmark).clamp(min=1e-12) - 1)
-    usual = date["usual_level"]
-    level = date["level_scale"] * (benchmark - usual) / (benchmark + usual)
-    scaled = [
-        torch.full_like(wealth, date["clock"]),
-        gap.clamp(date["gap_low"], date["gap_high"]),
-        level.clamp(date["level_low"], date["level_high"]),
-    ]
-    return torch.stack(scaled, -1)
 
 
 def roll_out(policy, returns, benchmark_returns):

@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 import outpace
 from outpace.metrics import annual_return, tail_mean
 from outpace.rcnn.objectives import build_loss
-from outpace.specs.rcnn import Objective
+from outpace.specs.objectives import Cumulative
 from tests.oracles import paper
 
 
@@ -20,7 +20,7 @@ def test_objectives_and_their_gradients_match_the_paper(kind):
     wealth, benchmark = torch.rand(2, 9, 30, generator=torch.Generator().manual_seed(0)) + 0.5
     wealth[0] = benchmark[0] = 1
     wealth.requires_grad_()
-    found = build_loss(Objective(type=kind, beta=0.03), np.arange(9) / 4)(wealth, benchmark)
+    found = build_loss(Cumulative(type=kind, beta=0.03), np.arange(9) / 4, 1)(wealth, benchmark)
     expected = paper.cumulative_loss(wealth, benchmark, 0.03, 1 / 4, kind.endswith("deviation"))
     torch.testing.assert_close(found, expected)
     torch.testing.assert_close(
@@ -115,7 +115,7 @@ def test_ruin_is_counted(history, quick_job):
     result = outpace.run(quick_job, history).result
     assert result.resampled.ruin_probability == pytest.approx(1 - (239 / 240) ** 24, abs=0.005)
     assert result.resampled.terminal_wealth_cvar_1pct == 0
-    assert any("loses everything" in warning for warning in result.warnings)
+    assert any("runs out of money" in warning for warning in result.warnings)
 
 
 def test_undefined_figures_are_null(history, quick_job):

@@ -6,7 +6,7 @@ import torch
 
 import outpace
 from outpace.errors import InvalidDataError, InvalidRequestError
-from tests.oracles import paper
+from tests.oracles import fund
 
 
 @pytest.fixture
@@ -32,9 +32,9 @@ def test_the_file_can_be_run_without_outpace(policy):
     layers = [
         [tensors[f"layers.{i}.{part}"].double() for part in ("weight", "bias")] for i in (0, 1)
     ]
-    date = {name[9:]: each[12].item() for name, each in tensors.items() if "calendar" in name}
-    features = paper.features(date, *torch.tensor([1.01, 1.04], dtype=torch.float64))
-    weights = paper.activation(paper.feed_forward(layers, features), 1.3)
+    date = {name[9:]: each[12] for name, each in tensors.items() if "calendar" in name}
+    money, nothing = torch.tensor([[1.01], [1.04]], dtype=torch.float64), torch.zeros(1, 0)
+    (weights,) = fund.decide(layers, fund.features(date, *money, nothing, nothing), None, 1.3, None)
     expected = dict(zip(terms["assets"], weights.tolist(), strict=True))
     assert ask(policy, 1, 101, 104).weights == pytest.approx(expected, abs=1e-12)
 

@@ -66,6 +66,12 @@ def test_returns_compound_and_weights_drift_between_dates():
     np.testing.assert_allclose(drawn[:, :, 2], expected @ benchmark, atol=1e-6)
 
 
+def test_a_step_carries_the_signal_of_its_first_row():
+    history = np.column_stack([np.zeros(ROWS), np.arange(ROWS)])
+    drawn = flat(Bootstrap(history, 1, np.ones(1), 3, np.array([0, 4, 9, 10])).draw(1, 70))
+    assert (drawn[:, :, 2] == rows_drawn(numbered(3, 10), count=70)[:, [0, 4, 9]]).all()
+
+
 def test_redrawn_histories_keep_the_block_length_and_vary_as_samples_do():
     scenarios = numbered(4, 30, rows=400)
     histories = scenarios.redraw_history(5, 300)

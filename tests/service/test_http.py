@@ -30,6 +30,7 @@ def test_a_data_set_arrives_as_bytes_a_form_or_json(server, history):
             "created_at": None,
             "name": "Mine",
             "assets": ["stocks", "bonds", "bills"],
+            "signals": [],
             "periods": 240,
             "start": "2000-01-31",
             "end": "2019-12-31",
@@ -87,7 +88,8 @@ def test_a_job_runs_from_post_to_allocations(server, upload, history):
     late = http.post(path, json={"states": [states[0], states[0] | {"time": 3}]})
     assert problem(late, 422)["errors"][0]["pointer"] == "/states/1/time"
     (record,) = http.get(path).json()["items"]
-    assert (record["states"], record["allocations"]) == (states, answers)
+    assert record["states"] == [state | {"holdings": None, "signals": None} for state in states]
+    assert record["allocations"] == answers
     assert record["code_version"] == outpace.__version__
 
     refusal = problem(http.delete(f"/datasets/{request['data']['dataset']}"), 409)
@@ -157,7 +159,7 @@ JSON = {"content-type": "application/json"}
 @pytest.mark.parametrize(
     ("call", "options", "status", "cause"),
     [
-        ("POST /jobs", {"json": {"kind": "rcnn"}}, 422, "/benchmark: Field required"),
+        ("POST /jobs", {"json": {"kind": "deep_portfolio"}}, 422, "/index: Field required"),
         ("POST /jobs", {"json": EXAMPLE_JOB | {"data": {}}}, 422, "Name a data set"),
         ("POST /jobs", {"json": EXAMPLE_JOB | {"data": {"dataset": "x"}}}, 422, "the id 'x'"),
         ("POST /jobs", {"json": EXAMPLE_JOB | {"benchmark": {"gold": 1}}}, 422, "no column 'gold'"),

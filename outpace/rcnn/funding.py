@@ -1,0 +1,69 @@
+"""The money of a mandate: what comes in and goes out on each date, and what holding costs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from outpace.errors import InvalidRequestError, name_some
+from outpace.rcnn.limits import require_held
+from outpace.rollout import layout
+from outpace.rollout.layout import Floats
+from outpace.specs.mandate import CashFlows, Costs, Rate
+
+_LEAST_MONEY = 1e-18
+
+
+@dataclass(frozen=True)
+class Funding:
+    """`opening` and each date's `flows` are in multiples of `unit`: all that is paid in."""
+
+    unit: float
+    opening: float
+    flows: Floats
+
+    @property
+    def first_funded(self) -> int:
+        return 0 if self.opening else int(np.argmax(self.flows > 0))
+
+
+def read_funding(initial_wealth: float, given: CashFlows, times: Floats) -> Funding:
+    flows = given.per_year * np.diff(times, append=times[-1])
+    for number, payment in enumerate(given.schedule):
+        date = np.searchsorted(times, payment.time - 1e-6)
+        if date >= len(times) - 1:
+            raise InvalidRequestError(
+                f"A payment at {payment.time:g} years comes after the last rebalancing date, "
+                f"{times[-2]:.4g}.",
+                f"/cash_flows/schedule/{number}/time",
+            )
+        flows[date] += payment.amount
+    balance = initial_wealth + np.cumsum(flows)
+    first = balance[0] if initial_wealth else balance[np.argmax(flows != 0)]
+    if first < _LEAST_MONEY:
+        raise InvalidRequestError(
+            "There is no money: initial_wealth and the first cash flow must total over 0.",
+            "/initial_wealth",
+        )
+    unit = float(initial_wealth + flows.clip(0).sum())
+    return Funding(unit, initial_wealth / unit, flows / unit)
+
+
+def read_costs(given: Costs, assets: list[str]) -> layout.Costs:
+    """In the order of `assets`."""
+
+    def decimals(rate: Rate, field: str) -> Floats:
+        if not isinstance(rate, dict):
+            return np.full(len(assets), rate / 1e4)
+        require_held(rate, assets, f"/costs/{field}")
+        if missing := sorted(set(assets) - set(rate)):
+            raise InvalidRequestError(
+                f"Give every asset a figure, 0 if free; there is none for {name_some(missing)}.",
+                f"/costs/{field}",
+            )
+        return np.array([rate[name] / 1e4 for name in assets])
+
+    trading, borrow = (
+        decimals(given.trading_bps, "trading_bps"),
+        decimals(given.borrow_bps, "borrow_bps"),
+    )
+    return layout.Costs(trading, borrow, given.management_bps / 1e4)

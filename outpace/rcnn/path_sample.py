@@ -1,0 +1,86 @@
+"""The figures that need whole paths, from a bounded sample of the test paths."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from outpace.rcnn.problem import Problem
+from outpace.rcnn.strategy import Strategy
+from outpace.rollout.layout import Floats, Paths, tiles_for
+from outpace.specs.rcnn_result import Drift, Fan, Quantiles
+
+MOST_PATHS = 20_000
+MOST_DATES = 401
+
+_MOST_NUMBERS = 2**25
+_DRIFT_PATHS = 2000
+_PAST_A_LIMIT = 1e-5
+_LEVELS = np.array([int(name.removeprefix("p")) / 100 for name in Fan.model_fields])
+
+
+class PathSample:
+    """Keeps the first paths, on evenly spaced dates if there are very many."""
+
+    def __init__(self, problem: Problem, strategy: Strategy, paths: int) -> None:
+        self._problem, self._strategy = problem, strategy
+        last, assets = len(problem.times) - 1, len(problem.assets)
+        self._dates = np.append(np.arange(0, last, -(-last // (MOST_DATES - 1))), last)
+        room = max(_MOST_NUMBERS // (len(self._dates) * (assets + 2)), 100)
+        paths = min(paths, MOST_PATHS, room)
+        self._money = np.empty((2, len(self._dates), paths), np.float32)
+        self._weights = np.empty((len(self._dates) - 1, assets, paths), np.float32)
+        self._excesses: list[Floats] = []
+        self._filled, self._traded, self._paid, self._years = 0, 0.0, 0.0, 0.0
+
+    def add(self, paths: Paths, wealth: Floats, benchmark: Floats) -> None:
+        taken = min(paths.count, self._money.shape[2] - self._filled)
+        if not taken:
+            return
+        strategy, part = self._strategy, slice(self._filled, self._filled + taken)
+        paths = replace(paths, returns=paths.returns[: tiles_for(taken)], count=taken)
+        story = strategy.rollout.story(strategy.parameters, paths)
+        self._money[:, :, part] = wealth[self._dates, :taken], benchmark[self._dates, :taken]
+        self._weights[:, :, part] = story.weights[self._dates[:-1]]
+        self._traded += story.traded[self._problem.funding.first_funded + 1 :].sum(dtype=float)
+        self._paid += story.paid.sum(dtype=float)
+        self._years += np.diff(self._problem.times) @ story.weights.any(axis=1).sum(axis=1)
+        if self._filled < _DRIFT_PATHS:
+            self._excesses.append(
+                self._problem.limits.excess(story.drifted)[wealth[1:, :taken] > 0]
+            )
+        self._filled += taken
+
+    @property
+    def turnover(self) -> float:
+        return self._traded / self._years
+
+    @property
+    def cost_drag(self) -> float:
+        return self._paid / self._years
+
+    def drift(self) -> Drift:
+        excesses = np.concatenate([*self._excesses, [0]])
+        excesses[excesses < _PAST_A_LIMIT] = 0
+        return Drift(breach_share=np.mean(excesses > 0), p99_excess=np.quantile(excesses, 0.99))
+
+    def quantiles(self) -> Quantiles:
+        (wealth, benchmark), money = self._money, self._problem.funding.unit
+        ratio = (wealth + 1e-12) / (benchmark + 1e-12)  # 1 where neither has any money.
+        weights = {name: self._weights[:, at] for at, name in enumerate(self._problem.assets)}
+        return Quantiles(
+            paths=self._filled,
+            times=self._problem.times[self._dates].tolist(),
+            wealth=_fan(wealth, money),
+            benchmark_wealth=_fan(benchmark, money),
+            wealth_ratio=_fan(ratio),
+            weights={name: _fan(weights[name]) for name in sorted(weights)},
+        )
+
+
+def _fan(values: Floats, unit: float = 1) -> Fan:
+    """From (dates, paths). As `np.quantile`, which is several times slower."""
+    ordered, position = np.sort(values, axis=1), _LEVELS * (values.shape[1] - 1)
+    below = position.astype(int)
+    lower, upper = ordered[:, below].astype(np.float64), ordered[:, below + 1]
+    series = unit * (lower + (upper - lower) * (position - below)).round(6)
+    return Fan(**dict(zip(Fan.model_fields, series.T.tolist(), strict=True)))

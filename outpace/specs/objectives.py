@@ -1,0 +1,73 @@
+"""What an `rcnn` job minimises. `outpace.rcnn.objectives` computes each."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from outpace.specs.base import PositiveMoney, Spec, default_type
+
+Beta = Annotated[float, Field(ge=-0.25, le=0.25)]
+DEFAULT_BETA = 0.02
+
+
+class Cumulative(Spec):
+    """Squared distance from the raised benchmark, summed over time: below it, or on both sides."""
+
+    type: Literal["cumulative_shortfall", "cumulative_deviation"] = "cumulative_shortfall"
+    beta: Beta = DEFAULT_BETA
+    """Yearly rate by which the target outgrows the benchmark, continuously compounded."""
+
+
+class Terminal(Spec):
+    """Squared distance at the horizon from a fixed amount, or else from the raised benchmark."""
+
+    type: Literal["terminal_shortfall", "terminal_deviation"]
+    target: PositiveMoney | None = None
+    """The fixed amount."""
+    beta: Beta | None = None
+    """In place of `target`: the yearly rate that raises the benchmark, by default 0.02."""
+
+    @model_validator(mode="after")
+    def _has_one_target(self) -> Self:
+        if self.target is not None and self.beta is not None:
+            raise ValueError("Give target or beta, not both")
+        if self.target is None and self.beta is None:
+            object.__setattr__(self, "beta", DEFAULT_BETA)
+        return self
+
+
+class MeanVariance(Spec):
+    """risk_aversion x variance / money paid in, less the mean, of terminal wealth."""
+
+    type: Literal["mean_variance"]
+    risk_aversion: float = Field(1, ge=0, le=1000)
+
+
+class MeanCvar(Spec):
+    """Minus a blend of the mean of terminal wealth and the mean of its worst outcomes."""
+
+    type: Literal["mean_cvar"]
+    tail: float = Field(0.05, ge=0.01, le=0.5)
+    """The share of outcomes that count as the worst."""
+    tail_weight: float = Field(0.5, ge=0, le=1)
+    """Their weight in the blend."""
+
+
+class PowerUtility(Spec):
+    """Minus the certainty equivalent of terminal wealth under constant relative risk aversion."""
+
+    type: Literal["power_utility"]
+    gamma: float = Field(3, gt=0, le=20)
+    """Relative risk aversion; 1 is logarithmic utility."""
+
+
+Objective = Annotated[
+    Cumulative | Terminal | MeanVariance | MeanCvar | PowerUtility,
+    Field(discriminator="type"),
+    default_type("cumulative_shortfall"),
+]
+
+
+def beta_of(objective: Objective) -> float | None:
+    """None for an objective that does not refer to the benchmark."""
+    return getattr(objective, "beta", None)

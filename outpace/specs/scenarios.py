@@ -1,0 +1,75 @@
+"""Where an `rcnn` job's paths come from."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from outpace.specs.base import Name, Spec, default_type
+
+BlockSize = Annotated[float, Field(ge=1, le=10_000)]
+
+
+class _PathCounts(Spec):
+    train_paths: int = Field(2**20, ge=100, le=10_000_000)
+    """Distinct paths that training may use."""
+    test_paths: int = Field(100_000, ge=100, le=10_000_000)
+    """Fresh paths behind each set of reported figures."""
+
+
+class Resampled(_PathCounts):
+    """The stationary block bootstrap of the data set."""
+
+    type: Literal["bootstrap"] = "bootstrap"
+    block_size: BlockSize | None = None
+    """Mean block length, in periods of the data. By default, estimated from the history."""
+    holdout_block_size: BlockSize | None = None
+    """The same for the holdout: `block_size` if given, else estimated from its training years."""
+
+
+class Jumps(Spec):
+    """Kou's jumps: the log of each is exponentially distributed, upwards or downwards."""
+
+    rate: float = Field(ge=0, le=50)
+    """Expected jumps a year (lambda)."""
+    p_up: float = Field(ge=0, le=1)
+    eta_up: float = Field(gt=2, le=1e6)
+    """1 over the mean upward log jump. At 2 or less the variance would be infinite."""
+    eta_down: float = Field(ge=0.1, le=1e6)
+    """1 over the mean downward log jump."""
+
+
+class AssetModel(Spec):
+    mu: float = Field(ge=-1, le=1)
+    """The expected gross return over t years is e^(mu t), jumps included."""
+    sigma: float = Field(0, ge=0, le=2)
+    """Yearly volatility of the diffusion; 0 is risk-free."""
+    jumps: Jumps | None = None
+
+
+class Parametric(_PathCounts):
+    """Correlated geometric Brownian motions, with independent jumps for `jump_diffusion`."""
+
+    type: Literal["gbm", "jump_diffusion"]
+    assets: dict[Name, AssetModel] = Field(min_length=1, max_length=1000)
+    correlations: dict[Name, dict[Name, Annotated[float, Field(ge=-1, le=1)]]] = Field({})
+    """Of the diffusions, as {"a": {"b": 0.3}}. A pair that is left out has 0."""
+
+    @model_validator(mode="after")
+    def _jumps_fit_the_type(self) -> Self:
+        if any(each.jumps for each in self.assets.values()) != (self.type == "jump_diffusion"):
+            raise ValueError("jump_diffusion needs an asset with jumps, and gbm takes none")
+        return self
+
+
+Scenarios = Annotated[
+    Resampled | Parametric, Field(discriminator="type"), default_type("bootstrap")
+]
+
+
+class Regularisation(Spec):
+    """Doubt about the history's means, applied to the training paths only."""
+
+    shrinkage: float = Field(0, ge=0, le=1)
+    """How far each asset's mean moves towards what its beta to the benchmark implies."""
+    mean_noise: float = Field(0, ge=0, le=10)
+    """Each training path draws its own means, with this many standard errors of spread."""

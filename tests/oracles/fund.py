@@ -1,0 +1,98 @@
+"""A fund's whole step in plain torch: cash flows, signals, holdings, limits and costs.
+
+Weights and returns have the assets last. It shares no code with the product.
+"""
+
+import torch
+
+from tests.oracles import paper
+
+BOX_MARGIN = 0.05
+HOLDING_SCALE = 4
+
+
+def features(date, wealth, benchmark, signals, holdings):
+    """Scaled as docs/policies.md says. `date` is keyed by name."""
+    target = (date["target"] * benchmark + date["fixed_target"]).clamp(min=1e-12)
+    usual = date["usual_level"]
+    state = [
+        torch.full_like(wealth, date["clock"]),
+        date["gap_scale"] * (wealth / target - 1),
+        date["level_scale"] * (benchmark - usual) / (benchmark + usual),
+    ]
+    inputs = torch.cat([torch.stack(state, -1), signals, HOLDING_SCALE * holdings], -1)
+    count = inputs.shape[-1]
+    held = inputs.clamp(date["low"][:count], date["high"][:count])
+    return torch.cat([inputs[..., :1], held[..., 1:]], -1)
+
+
+def boxed(outputs, lower, upper):
+    shares = ((1 + 2 * BOX_MARGIN) * torch.sigmoid(outputs) - BOX_MARGIN).clamp(0, 1)
+    weights = lower + (upper - lower) * shares
+    excess = weights.sum(-1, keepdim=True) - 1
+    room = torch.where(excess > 0, weights - lower, upper - weights)
+    return weights - excess * room / room.sum(-1, keepdim=True).clamp(min=1e-20)
+
+
+def pulled_inside(weights, region, p_max):
+    anchor, equalities = region["anchor"], region["equalities"]
+    offsets = weights - anchor
+    offsets = offsets - offsets @ equalities.T @ equalities
+    usages = [
+        torch.ones_like(offsets[:, :1]),
+        offsets * region["per_rise"],
+        -offsets * region["per_fall"],
+    ]
+    usages.append(offsets @ region["walls"].T)
+    short = torch.relu(-anchor).sum()
+    if p_max - 1 - short > 1e-6:
+        usages.append(
+            (torch.relu(-anchor - offsets).sum(-1, keepdim=True) - short) / (p_max - 1 - short)
+        )
+    return anchor + offsets / torch.cat(usages, -1).max(-1, keepdim=True).values
+
+
+def decide(layers, inputs, holdings, p_max, region):
+    """`holdings` is None for a network that does not see them."""
+    outputs = paper.feed_forward(layers, inputs)
+    if holdings is not None:
+        outputs, stay = outputs[:, :-1], torch.sigmoid(outputs[:, -1:])
+    if region:
+        weights = boxed(outputs, region["lower"], region["upper"])
+    else:
+        weights = torch.softmax(outputs, -1) if p_max == 1 else paper.extended(outputs, p_max)
+    if holdings is not None:
+        weights = torch.where(
+            holdings.any(-1, keepdim=True), torch.lerp(weights, holdings, stay), weights
+        )
+    if p_max > 1:
+        weights = paper.scaled(weights, p_max)
+    return pulled_inside(weights, region, p_max) if region else weights
+
+
+def roll_out(policy, returns, benchmark_returns, opening, flows, dt, trading, borrow, management):
+    """`policy(step, wealth, benchmark, holdings)`. Returns the wealth and the benchmark's."""
+    wealth = [torch.full_like(benchmark_returns[0], opening)]
+    benchmark, holdings = wealth.copy(), torch.zeros_like(returns[0])
+    ruined = torch.zeros(2, len(wealth[0]), dtype=torch.bool)
+    funded = opening > 0
+    for step, rates in enumerate(returns):
+        ruined = ruined | (funded & (torch.stack([wealth[-1], benchmark[-1]]) == 0))
+        cash, benchmark_cash = (
+            torch.relu(torch.stack([wealth[-1], benchmark[-1]]) + flows[step]) * ~ruined
+        )
+        funded = bool(funded or flows[step] > 0)
+        weights, owned = (
+            policy(step, cash, benchmark_cash, holdings),
+            holdings * wealth[-1][:, None],
+        )
+        signed = torch.where(weights * cash[:, None] > owned, trading, -trading)
+        invested = torch.relu(
+            (cash + (signed * owned).sum(-1)) / (1 + (signed * weights).sum(-1))
+        ) * (cash > 0)
+        grown = weights * (1 + rates)
+        fees = dt * (management + (borrow * torch.relu(-weights)).sum(-1))
+        wealth.append(torch.relu(invested * (grown.sum(-1) - fees)))
+        holdings = grown / grown.sum(-1, keepdim=True) * (wealth[-1] > 0)[:, None]
+        benchmark.append(torch.relu(benchmark_cash * (1 + benchmark_returns[step])))
+    return torch.stack(wealth), torch.stack(benchmark)

@@ -1,0 +1,100 @@
+"""Parametric scenarios and doubted means, against their moments."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import outpace
+from outpace.errors import InvalidRequestError
+from outpace.rollout.layout import untile
+from outpace.scenarios import regularisation
+from outpace.scenarios.bootstrap import Bootstrap
+from outpace.scenarios.diffusion import Diffusion, Market
+from outpace.specs.scenarios import Parametric, Regularisation
+
+JUMPS = {"rate": 2, "p_up": 0.3, "eta_up": 10, "eta_down": 6}
+ASSETS = {
+    "a": {"mu": 0.09, "sigma": 0.15, "jumps": JUMPS},
+    "b": {"mu": 0.04, "sigma": 0.1},
+    "c": {"mu": 0.01},
+}
+
+
+def test_jump_diffusions_have_their_moments():
+    given = Parametric(type="jump_diffusion", assets=ASSETS, correlations={"b": {"a": -0.5}})
+    scenarios = Diffusion(Market.of(given, ["b", "c", "a"], 0.5), 3, np.array([0.5, 0, 0.5]), 4)
+    b, c, a, benchmark = np.hstack(untile(scenarios.draw(1, 250_000).returns, 250_000)).astype(
+        float
+    )
+    assert np.log1p([a.mean(), b.mean(), c.mean()]) == pytest.approx([0.045, 0.02, 0.005], abs=5e-4)
+    variance = 0.15**2 + 2 * (0.3 * 2 / 10**2 + 0.7 * 2 / 6**2)
+    expected = 0.5 * np.array([[variance, -0.0075], [-0.0075, 0.01]])
+    np.testing.assert_allclose(np.cov(np.log1p([a, b])), expected, rtol=0.02)
+    np.testing.assert_allclose(benchmark, (a + b) / 2, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("correlations", "cause"),
+    [
+        ({"a": {"b": 0.9, "c": 0.9}, "b": {"c": -0.9}}, "not positive semidefinite"),
+        ({"a": {"b": 0.1}, "b": {"a": 0.2}}, "the same both ways"),
+        ({"a": {"z": 0.1}}, "a and z"),
+    ],
+)
+def test_impossible_correlations_are_refused(correlations, cause):
+    assets = {name: {"mu": 0.05, "sigma": 0.1} for name in "abc"}
+    scenarios = {"type": "gbm", "assets": assets, "correlations": correlations}
+    with pytest.raises(InvalidRequestError, match=cause):
+        outpace.run({"kind": "rcnn", "benchmark": {"a": 1}, "scenarios": scenarios})
+
+
+@pytest.fixture
+def lucky():
+    """Three assets on the line of mean against beta, and a fourth that was lucky."""
+    random = np.random.default_rng(0)
+    noise = random.normal(size=(200, 3))
+    market, luck, _ = (np.linalg.qr(noise - noise.mean(axis=0)).Q * 200**0.5 * [0.04, 0.02, 0]).T
+    history = np.column_stack(
+        [0.002 + 0 * market, 0.008 + market, 0.011 + 1.5 * market, 0.02 + market + luck]
+    )
+    return Bootstrap(history.astype(np.float32), 4, np.array([0, 1.0, 0, 0]), 1, np.arange(2))
+
+
+def test_shrinkage_takes_away_only_what_beta_does_not_explain(lucky):
+    shrunk = regularisation.regularise(lucky, Regularisation(shrinkage=0.75))
+    assert shrunk.history.mean(axis=0) == pytest.approx([0.002, 0.008, 0.011, 0.011], abs=1e-6)
+
+
+def test_each_path_keeps_its_own_means_throughout(lucky):
+    plain = Bootstrap(lucky.history, 4, lucky.benchmark, 1, np.arange(4))
+    doubted = regularisation.regularise(plain, Regularisation(mean_noise=2))
+    shifts = untile(doubted.draw(1, 20_000).returns - plain.draw(1, 20_000).returns, 20_000)
+    np.testing.assert_allclose(shifts[0], shifts[2], atol=1e-7)
+    assert shifts[0].std(axis=1) == pytest.approx([0, 0, 0, 2 * 0.02 / 200**0.5, 0], abs=6e-5)
+
+
+def test_auto_leaves_a_long_history_alone_and_reports_its_choice(history, quick_job):
+    assert regularisation.choose(assets=4, years=67) == Regularisation()
+    assert regularisation.choose(assets=49, years=31) == Regularisation(shrinkage=0.8, mean_noise=2)
+    result = outpace.run(quick_job, history).result
+    assert result.resampled.regularisation == Regularisation()
+    assert result.holdout.regularisation == regularisation.choose(3, 14) != Regularisation()
+
+
+def test_doubt_helps_where_every_edge_is_luck(quick_job):
+    random = np.random.default_rng(0)
+    returns = random.normal(0.006, 0.04, (400, 1)) + random.normal(0, 0.04, (400, 20))
+    history = pd.DataFrame(returns).add_prefix("S")
+    quick_job |= {
+        "benchmark": dict.fromkeys(history, 0.05),
+        "holdout_fraction": 0.6,
+        "scenarios": {"test_paths": 5000},
+    }
+    quick_job["training"] = {"steps": 150}
+    plain, doubted = (
+        outpace.run(
+            quick_job | {"regularisation": each}, history, periods_per_year=12
+        ).result.holdout
+        for each in ("none", "auto")
+    )
+    assert doubted.objective < 0.8 * plain.objective

@@ -27,6 +27,7 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.realism
 	$(BIN)/python -m benchmarks.sweep
+	$(BIN)/python -m benchmarks.backtests
 	$(BIN)/python -m benchmarks.deep_speed
 	$(BIN)/python -m benchmarks.tracking
 

@@ -4,11 +4,12 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 
 from app import problems
 from app.body_limit import BodyLimit
 from app.dispatcher import Dispatcher
+from app.local_only import is_loopback, refuse_other_sites
 from app.routes import datasets, health, jobs, policies
 from app.settings import Settings
 from app.store.database import connect, open_database
@@ -17,7 +18,9 @@ from app.wakers import make_waker
 from outpace import __version__
 
 
-def create_api(settings: Settings) -> FastAPI:
+def create_api(settings: Settings, host: str) -> FastAPI:
+    """`host` is the address that it will listen on."""
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         with ExitStack() as closing:
@@ -35,6 +38,7 @@ def create_api(settings: Settings) -> FastAPI:
         version=__version__,
         lifespan=lifespan,
         responses=problems.DOCUMENTED,
+        dependencies=[Depends(refuse_other_sites)] if is_loopback(host) else [],
         redoc_url=None,
     )
     api.add_middleware(BodyLimit, limit=settings.max_body_bytes)

@@ -22,7 +22,7 @@ def serve(host: str = "127.0.0.1", port: int = 8000) -> None:
     from app.settings import Settings, configure_logging
 
     configure_logging()
-    uvicorn.run(create_api(Settings()), host=host, port=port, access_log=False)
+    uvicorn.run(create_api(Settings(), host), host=host, port=port, access_log=False)
 
 
 @cli.command()

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.service import fresh_server, on_data
 from outpace.data.samples import sp500_stocks
-from tests.market_data import IBB, compounded, index_and_members, paper_history, paper_variant
+from tests.market_data import compounded, index_and_members, paper_history, paper_variant
 
 HOLDOUTS = 0.2, 0.3, 0.4
 
@@ -32,8 +32,6 @@ def wide_data():
     yield "49 industries", compounded(index_and_members("ff49")[0].iloc[:, 1:], 4), 13, 10
     yield "20 US stocks", sp500_stocks().iloc[:, 1:], 52, 2
     yield "31 Hang Seng stocks", index_and_members("orlib_indtrack1")[0].iloc[:, 1:], 52, 1
-    yield "83 biotechnology stocks", index_and_members(IBB)[0].iloc[:, 1:], 52, 1
-    yield "89 FTSE stocks", index_and_members("orlib_indtrack3")[0].iloc[:, 1:], 52, 1
 
 
 def regularisation(server):

@@ -7,7 +7,7 @@ from outpace.specs.kinds import TAGS
 from outpace.specs.problem import FieldProblem, Problem
 
 _MOST_NAMED = 8
-_UNIONS = "job", "objective", "scenarios"
+_UNIONS = "job", "objective", "scenarios", "mode"
 
 
 class OutpaceError(Exception):
@@ -89,8 +89,11 @@ def name_some(names: Iterable[str], separator: str = ", ") -> str:
 def _location(failure: Mapping[str, Any]) -> list[object]:
     """The path in the request. For a union, pydantic adds the tag of the member that it tried."""
     path = failure["loc"]
-    after = zip(["job", *path], path, strict=False)
-    location = [part for before, part in after if not (before in _UNIONS and part in TAGS)]
+    location = [
+        part
+        for owner, field, part in zip(["", "", *path], ["job", *path], path, strict=False)
+        if not (part in TAGS and (field in _UNIONS or owner == "strategies"))
+    ]
     if failure["type"].startswith("union_tag"):
         location.append(failure["ctx"]["discriminator"].strip("'"))
     return location

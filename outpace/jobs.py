@@ -3,20 +3,24 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from outpace import sweep
+from outpace.backtest import plan as backtest
+from outpace.backtest.job import run_backtest
 from outpace.data.frames import from_frame
 from outpace.data.panel import Panel
-from outpace.data.samples import EXAMPLE_JOB, SAMPLES
+from outpace.data.samples import EXAMPLE_BACKTEST, EXAMPLE_JOB, SAMPLES
 from outpace.deep import plan as deep
-from outpace.errors import DivergedError, InvalidRequestError, name_some
+from outpace.errors import DivergedError, InvalidRequestError, NotFoundError, name_some
 from outpace.policies import Policy
 from outpace.progress import Listener, Progress
 from outpace.rcnn import plan as rcnn
+from outpace.specs.backtest import BacktestRequest
+from outpace.specs.backtest_result import BacktestResult
 from outpace.specs.data import ReadOptions
 from outpace.specs.deep import DeepRequest
 from outpace.specs.kinds import JobRequest, JobResult
@@ -24,13 +28,20 @@ from outpace.specs.parsing import parse
 from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.sweep import SweepRequest, SweepResult
 
-Single = RcnnRequest | DeepRequest
+Single = RcnnRequest | DeepRequest | BacktestRequest
 """A job that is one piece of work. A sweep is made of them."""
 
-Source = Callable[[str | None], Panel | None]
-"""Finds the data for a request's `data.dataset`."""
-
+Found = TypeVar("Found")
 Keep = Callable[[Policy], str]
+_Plan = rcnn.Plan | deep.Plan | backtest.Plan
+
+
+@dataclass(frozen=True)
+class Source:
+    """Finds what a request names. Either may raise NotFoundError."""
+
+    dataset: Callable[[str | None], Panel | None]
+    policy: Callable[[str], Policy]
 
 
 @dataclass(frozen=True)
@@ -43,8 +54,8 @@ class Outcome:
 
     @property
     def policy(self) -> Policy:
-        if isinstance(self.result, SweepResult):
-            raise AttributeError("A sweep has a policy for each run: outcome.policies[run.policy]")
+        if isinstance(self.result, SweepResult | BacktestResult):
+            raise AttributeError("This kind of job has no one policy; see outcome.policies")
         return self.policies[self.result.policy]
 
 
@@ -56,6 +67,7 @@ def run(
     unit: str | None = None,
     periods_per_year: float | None = None,
     signals: Sequence[str] = (),
+    policies: Mapping[str, Policy] | None = None,
     progress: Listener | None = None,
 ) -> Outcome:
     """Runs a job in this process, with no server.
@@ -67,11 +79,18 @@ def run(
         unit: "decimal" or "percent", for returns.
         periods_per_year: Needed where the index holds no dates.
         signals: Columns that are neither prices nor returns.
+        policies: Those that a backtest names, by id.
         progress: Called with the share done and the name of the stage.
     """
     job: JobRequest = parse(JobRequest, request)
+
+    def policy(name: str) -> Policy:
+        if not policies or name not in policies:
+            raise NotFoundError(f"Pass the policy {name!r} in `policies`.")
+        return policies[name]
+
     if data is None:
-        return execute(job, _sample, progress)
+        return execute(job, Source(_sample, policy), progress)
     options = {
         "values": values,
         "unit": unit,
@@ -79,7 +98,7 @@ def run(
         "signals": signals,
     }
     panel = from_frame(data, parse(ReadOptions, options))
-    return execute(job, lambda _: panel, progress)
+    return execute(job, Source(lambda _: panel, policy), progress)
 
 
 def prepare(request: JobRequest, source: Source) -> tuple[JobRequest, list[Single]]:
@@ -122,29 +141,39 @@ def execute(
 
 def _sample(dataset: str | None) -> Panel | None:
     if dataset is not None and dataset not in SAMPLES:
-        raise InvalidRequestError(
-            f"Pass a DataFrame, or name a sample: {name_some(SAMPLES)}.", "/data/dataset"
-        )
+        raise NotFoundError(f"Pass a DataFrame, or name a sample: {name_some(SAMPLES)}.")
     return SAMPLES[dataset].panel() if dataset else None
 
 
-def _plan(request: Single, source: Source) -> rcnn.Plan | deep.Plan:
-    panel = source(request.data.dataset)
+def _found(find: Callable[[Any], Found], name: str | None, pointer: str) -> Found:
+    """A name in a request that leads nowhere is a fault of the request."""
+    try:
+        return find(name)
+    except NotFoundError as error:
+        raise InvalidRequestError(error.detail, pointer) from None
+
+
+def _plan(request: Single, source: Source) -> _Plan:
+    panel = _found(source.dataset, request.data.dataset, "/data/dataset")
     if isinstance(request, RcnnRequest):
         return rcnn.make_plan(request, panel)
     if panel is None:
         raise InvalidRequestError("Name a data set.", "/data/dataset")
-    return deep.make_plan(request, panel)
+    if isinstance(request, DeepRequest):
+        return deep.make_plan(request, panel)
+    return backtest.make_plan(request, panel, lambda name: _found(source.policy, name, "/policy"))
 
 
-def _carry_out(plan: rcnn.Plan | deep.Plan, progress: Progress, keep: Keep) -> JobResult:
+def _carry_out(plan: _Plan, progress: Progress, keep: Keep) -> JobResult:
     # These import torch, which the API process must not load.
     from outpace.deep.job import run_deep_portfolio
     from outpace.rcnn.job import run_rcnn
 
     if isinstance(plan, rcnn.Plan):
         return run_rcnn(plan, progress, keep)
-    return run_deep_portfolio(plan, progress, keep)
+    if isinstance(plan, deep.Plan):
+        return run_deep_portfolio(plan, progress, keep)
+    return run_backtest(plan, progress)
 
 
 def _sweep_in_turn(
@@ -165,10 +194,11 @@ def _sweep_in_turn(
 
 
 def warm_up() -> None:
-    """Loads the libraries and compiles the kernels, by running the smallest real job."""
+    """Loads the libraries and compiles the kernels, by running the smallest real jobs."""
     small = {"train_paths": 100, "test_paths": 100}
     quick = {"horizon_years": 1, "holdout_fraction": 0, "training": {"steps": 20}}
     run(EXAMPLE_JOB | quick | {"scenarios": small})
+    run(EXAMPLE_BACKTEST)
 
 
 @contextmanager

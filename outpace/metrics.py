@@ -4,8 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from outpace.rollout.layout import Floats
+from outpace.specs.rcnn_result import Fan
 
 CONFIDENCE = 0.95
+LEVELS = np.array([int(name.removeprefix("p")) / 100 for name in Fan.model_fields])
+MOST_CHART_DATES = 401
 
 
 def middle_range(resampled: Floats) -> tuple[float, float]:
@@ -33,3 +36,17 @@ def turnover(weights: Floats, returns: Floats) -> float:
     wealth = grown.sum(axis=1, keepdims=True)
     alive = np.logical_and.accumulate(wealth[:, 0] > 0)
     return float(np.abs(grown[alive] / wealth[alive] - weights).sum() / len(returns))
+
+
+def chart_dates(last: int) -> NDArray[np.int64]:
+    """Every date from 0 to `last`, or evenly spaced ones if there are very many."""
+    return np.append(np.arange(0, last, -(-last // (MOST_CHART_DATES - 1))), last)
+
+
+def fan(values: Floats, unit: float = 1) -> Fan:
+    """From (dates, paths). As `np.quantile`, which is several times slower."""
+    ordered, position = np.sort(values, axis=1), LEVELS * (values.shape[1] - 1)
+    below = position.astype(int)
+    lower, upper = ordered[:, below].astype(np.float64), ordered[:, below + 1]
+    series = unit * (lower + (upper - lower) * (position - below)).round(6)
+    return Fan(**dict(zip(Fan.model_fields, series.T.tolist(), strict=True)))

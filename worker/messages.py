@@ -12,6 +12,7 @@ class Order:
     job_id: str
     request: Document
     dataset: bytes | None
+    policies: dict[str, bytes]
 
 
 @dataclass(frozen=True)

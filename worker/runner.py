@@ -10,7 +10,8 @@ from app.store.queue import TrainedPolicy
 from app.store.tables import new_id
 from outpace.data.panel import Panel
 from outpace.errors import OutpaceError
-from outpace.jobs import execute, warm_up
+from outpace.jobs import Source, execute, warm_up
+from outpace.policies import load_policy
 from outpace.specs.kinds import JobRequest
 from outpace.specs.parsing import parse
 from worker.messages import Failed, Order, Progressed, Succeeded
@@ -34,7 +35,10 @@ def _carry_out(order: Order, supervisor: Connection) -> Succeeded | Failed:
     try:
         outcome = execute(
             parse(JobRequest, order.request),
-            lambda _: Panel.from_bytes(order.dataset) if order.dataset else None,
+            Source(
+                lambda _: Panel.from_bytes(order.dataset) if order.dataset else None,
+                lambda id: load_policy(order.policies[id]),
+            ),
             lambda share, stage: supervisor.send(Progressed(share, stage)),
             new_id,
         )

@@ -35,7 +35,8 @@ class Supervisor:
                 claim = queue.claim(session, queue.CPU_QUEUE, self._settings.lease_seconds)
                 if claim is None:
                     return False
-                order = Order(claim.job_id, claim.request, queue.dataset_of(session, claim))
+                inputs = queue.dataset_of(session, claim), queue.policies_of(session, claim)
+                order = Order(claim.job_id, claim.request, *inputs)
         except OperationalError as error:
             log.warning("Cannot take a job, because the database is unavailable: %s", error.orig)
             return False

@@ -9,10 +9,10 @@ from app.store import datasets
 from app.store.lookup import find
 from app.store.queue import CPU_QUEUE
 from app.store.sweeps import NO_QUEUE
-from app.store.tables import JobRow, ResultRow, now
-from outpace.data.panel import Panel
-from outpace.errors import ConflictError, InvalidRequestError, NotFoundError
-from outpace.jobs import prepare
+from app.store.tables import JobRow, PolicyRow, ResultRow, now
+from outpace.errors import ConflictError
+from outpace.jobs import Source, prepare
+from outpace.policies import load_policy
 from outpace.specs.kinds import JobRequest
 from outpace.specs.service import UNFINISHED, Job, JobStatus
 from outpace.specs.sweep import SweepRequest
@@ -28,14 +28,10 @@ def describe(row: JobRow) -> Job:
 
 def submit(session: Session, owner: str, request: JobRequest) -> Job:
     """Queues `request`, or refuses it for anything that can be known now."""
-
-    @cache
-    def source(dataset: str | None) -> Panel | None:
-        try:
-            return datasets.load(session, owner, dataset) if dataset else None
-        except NotFoundError as error:
-            raise InvalidRequestError(error.detail, "/data/dataset") from None
-
+    source = Source(
+        cache(lambda id: datasets.load(session, owner, id) if id else None),
+        cache(lambda id: load_policy(find(session, PolicyRow, owner, id).weights)),
+    )
     request, runs = prepare(request, source)
     row = _add(session, owner, request, None)
     for run in runs:

@@ -15,6 +15,7 @@ from app.store.database import clock
 from app.store.tables import DatasetRow, Document, JobRow, PolicyRow, ResultRow, now
 from outpace import __version__
 from outpace.errors import CrashedError
+from outpace.specs.backtest import BacktestRequest
 from outpace.specs.problem import Problem
 from outpace.specs.service import JobStatus
 
@@ -67,6 +68,15 @@ def claim(session: Session, queue: str, lease_seconds: float) -> Claim | None:
 
 def dataset_of(session: Session, claim: Claim) -> bytes | None:
     return session.scalar(select(DatasetRow.content).where(DatasetRow.id == claim.dataset_id))
+
+
+def policies_of(session: Session, claim: Claim) -> dict[str, bytes]:
+    """The stored policies that the job names."""
+    if claim.request["kind"] != "backtest":
+        return {}
+    named = PolicyRow.id.in_(BacktestRequest.model_validate(claim.request).policy_ids)
+    rows = session.execute(select(PolicyRow.id, PolicyRow.weights).where(named))
+    return {row.id: row.weights for row in rows}
 
 
 def heartbeat(

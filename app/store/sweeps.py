@@ -17,7 +17,9 @@ NO_QUEUE = "none"
 def follow_children(session: Session) -> None:
     """Brings every unfinished sweep up to date. Call it after a child's ending has committed."""
     unfinished = JobRow.status.in_(UNFINISHED)
-    for parent in session.scalars(select(JobRow).where(unfinished, JobRow.queue == NO_QUEUE)).all():
+    for parent in session.scalars(
+        select(JobRow).where(unfinished, JobRow.queue == NO_QUEUE).order_by(JobRow.number)
+    ).all():
         columns = select(JobRow.id, JobRow.status, JobRow.progress, JobRow.error)
         children = session.execute(
             columns.where(JobRow.parent_id == parent.id).order_by(JobRow.number)

@@ -27,9 +27,12 @@ def read_file(content: bytes, options: ReadOptions) -> Panel:
         raise InvalidDataError(
             f"The file is not UTF-8 text (byte {error.start}). Save it as CSV UTF-8."
         ) from None
-    if text.startswith(("{", "[")):
+    if not text.startswith(("{", "[")):
+        return from_frame(_read_csv(text), options)
+    try:
         return _read_json(text, options)
-    return from_frame(_read_csv(text), options)
+    except UnicodeEncodeError:
+        raise InvalidDataError("The JSON holds an escape that is half of a character.") from None
 
 
 def _read_csv(text: str) -> pd.DataFrame:

@@ -80,3 +80,10 @@ EXAMPLE_DEEP_JOB = {
     "sizes": [5, 10, 15],
     "seed": 1,
 }
+
+EXAMPLE_BACKTEST = {
+    "kind": "backtest",
+    "data": {"dataset": "sample-us-factors"},
+    "benchmark": {"market": 1},
+    "strategies": {"mix": {"type": "constant", "weights": {"value": 0.6, "bills": 0.4}}},
+}

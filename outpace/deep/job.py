@@ -50,7 +50,7 @@ def run_deep_portfolio(plan: Plan, progress: Progress, keep: Keep) -> spec.DeepR
 
     progress.part(0, 0.2, "encoding the market")
     encodings = encode_market(plan)
-    encoding = min(encodings, key=lambda each: each.errors.cross_validation_error)
+    encoding = _best(encodings)
     progress.part(0.2, 0.5, "calibrating the deep maps")
     maps = calibrate(plan, encodings)
     best_maps = [best_of_size(maps, size) for size in plan.sizes]
@@ -95,6 +95,18 @@ def run_deep_portfolio(plan: Plan, progress: Progress, keep: Keep) -> spec.DeepR
     )
 
 
+def fit_current(plan: Plan, encoding: Encoding | None = None) -> Vector:
+    """Tradable weights (sizes, stocks) from all the data, at `encoding`'s market penalty."""
+    penalty = (encoding or _best(encode_market(plan))).errors.market_penalty
+    everything, once = plan.everything, np.ones((1, len(plan.everything)))
+    (market,) = encode(plan, everything, once, np.array([penalty]))
+    return np.asarray(fit_tradable(plan, everything, market, once, Progress())[0])
+
+
+def _best(encodings: list[Encoding]) -> Encoding:
+    return min(encodings, key=lambda each: each.errors.cross_validation_error)
+
+
 def _deep(
     plan: Plan, maps: list[PortfolioMap], counts: Vector, judge: Judge, keep: Keep
 ) -> Iterator[spec.Deep]:
@@ -131,12 +143,8 @@ def _tradable(
     fitted = fit_tradable(
         plan, window, encoding.map, counts, progress.part(0.5, 0.85, "choosing stocks")
     )
-    refitting, once = (
-        progress.part(0.85, 1, "refitting on all the data"),
-        np.ones((1, len(everything))),
-    )
-    (market,) = encode(plan, everything, once, np.array([encoding.errors.market_penalty]))
-    (today,) = fit_tradable(plan, everything, market, once, refitting)
+    progress.part(0.85, 1, "refitting on all the data")
+    today = fit_current(plan, encoding)
 
     def held(weights: Vector, rows: Window) -> spec.Current:
         named = plan.by_name(weights)

@@ -8,6 +8,7 @@ import numpy as np
 
 from outpace.deep.payoff import ReluNetwork
 from outpace.errors import ConflictError
+from outpace.orders import valued, with_orders
 from outpace.policy_file import Tensors, layer_tensors, layers_in, pack
 from outpace.specs.parsing import parse
 from outpace.specs.policies import (
@@ -25,8 +26,11 @@ class ConstantPolicy:
 
     def allocate(self, request: AllocationRequest | Mapping[str, Any]) -> Allocations:
         """The same weights at every state."""
-        answer = Allocation(weights=self.terms.weights, outside_training=False)
-        return Allocations(allocations=[answer] * len(parse(AllocationRequest, request).states))
+        answer, allocations = Allocation(weights=self.terms.weights, outside_training=False), []
+        for at, state in enumerate(parse(AllocationRequest, request).states):
+            valued(state, f"/states/{at}")
+            allocations.append(with_orders(answer, state, {}, f"/states/{at}"))
+        return Allocations(allocations=allocations)
 
     def to_bytes(self) -> bytes:
         weights = [self.terms.weights[name] for name in self.terms.assets]

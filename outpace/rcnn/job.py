@@ -42,6 +42,11 @@ def run_rcnn(plan: Plan, progress: Progress, keep: Callable[[RcnnPolicy], str]) 
     )
 
 
+def train_policy(plan: Plan) -> RcnnPolicy:
+    """The policy that the job would store, with none of its tests."""
+    return _as_policy(plan, _fit(plan, plan.history, plan.block_size, Progress()))
+
+
 def _fit(plan: Plan, history: History, block_size: float, progress: Progress) -> Fit:
     problem, request = Problem.pose(plan, history, block_size), plan.request
     mix = fit_constant_mix(problem)

@@ -4,18 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from outpace.metrics import chart_dates, fan
 from outpace.rcnn.problem import Problem
 from outpace.rcnn.strategy import Strategy
 from outpace.rollout.layout import Floats, Paths, tiles_for
-from outpace.specs.rcnn_result import Drift, Fan, Quantiles
+from outpace.specs.rcnn_result import Drift, Quantiles
 
 MOST_PATHS = 20_000
-MOST_DATES = 401
 
 _MOST_NUMBERS = 2**25
 _DRIFT_PATHS = 2000
 _PAST_A_LIMIT = 1e-5
-_LEVELS = np.array([int(name.removeprefix("p")) / 100 for name in Fan.model_fields])
 
 
 class PathSample:
@@ -24,7 +23,7 @@ class PathSample:
     def __init__(self, problem: Problem, strategy: Strategy, paths: int) -> None:
         self._problem, self._strategy = problem, strategy
         last, assets = len(problem.times) - 1, len(problem.assets)
-        self._dates = np.append(np.arange(0, last, -(-last // (MOST_DATES - 1))), last)
+        self._dates = chart_dates(last)
         room = max(_MOST_NUMBERS // (len(self._dates) * (assets + 2)), 100)
         paths = min(paths, MOST_PATHS, room)
         self._money = np.empty((2, len(self._dates), paths), np.float32)
@@ -70,17 +69,8 @@ class PathSample:
         return Quantiles(
             paths=self._filled,
             times=self._problem.times[self._dates].tolist(),
-            wealth=_fan(wealth, money),
-            benchmark_wealth=_fan(benchmark, money),
-            wealth_ratio=_fan(ratio),
-            weights={name: _fan(weights[name]) for name in sorted(weights)},
+            wealth=fan(wealth, money),
+            benchmark_wealth=fan(benchmark, money),
+            wealth_ratio=fan(ratio),
+            weights={name: fan(weights[name]) for name in sorted(weights)},
         )
-
-
-def _fan(values: Floats, unit: float = 1) -> Fan:
-    """From (dates, paths). As `np.quantile`, which is several times slower."""
-    ordered, position = np.sort(values, axis=1), _LEVELS * (values.shape[1] - 1)
-    below = position.astype(int)
-    lower, upper = ordered[:, below].astype(np.float64), ordered[:, below + 1]
-    series = unit * (lower + (upper - lower) * (position - below)).round(6)
-    return Fan(**dict(zip(Fan.model_fields, series.T.tolist(), strict=True)))

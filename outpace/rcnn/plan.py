@@ -1,6 +1,5 @@
 """Checks an `rcnn` request against its data, and settles everything that was left open."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +12,7 @@ from outpace.rcnn.funding import Funding, read_costs, read_funding
 from outpace.rcnn.histories import History, Split
 from outpace.rcnn.limits import find_region, read_limits
 from outpace.rollout.layout import Architecture, Floats
+from outpace.scenarios.dates import evenly_spaced, periods_in
 from outpace.scenarios.diffusion import Market
 from outpace.specs.base import settled_seed
 from outpace.specs.data import DataSelection
@@ -138,21 +138,13 @@ def _assets_and_benchmark(request: RcnnRequest, panel: Panel) -> tuple[list[str]
 
 
 def _rebalancing_dates(years: float, rebalances: float, frequency: float) -> NDArray[np.int64]:
-    """Each date falls on the nearest period, so monthly on weekly data is every 4 or 5 weeks."""
     if rebalances > frequency:
         raise InvalidRequestError(
             f"The data has {frequency:g} periods a year, so it cannot rebalance more often.",
             "/rebalances_per_year",
         )
-    periods = round(years * frequency)
-    if not math.isclose(periods, years * frequency, rel_tol=0.01):
-        raise InvalidRequestError(
-            f"A horizon of {years:g} years is {years * frequency:.3g} periods; make it a whole "
-            f"number of them, such as {max(periods, 1) / frequency:.4g} years.",
-            "/horizon_years",
-        )
-    starts = np.floor(np.arange(0, periods, frequency / rebalances) + 0.5).astype(np.int64)
-    return np.append(starts[starts < periods], periods)
+    periods = periods_in(years, frequency, "/horizon_years")
+    return np.append(evenly_spaced(periods, frequency / rebalances), periods)
 
 
 def _architecture(request: RcnnRequest, assets: list[str], steps: int) -> Architecture:

@@ -6,10 +6,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from outpace.errors import InvalidRequestError, name_some
+from outpace.orders import valued, with_orders
 from outpace.policy_file import Tensors, layer_tensors, layers_in, pack
 from outpace.rcnn import calendar as calendars
+from outpace.rcnn.funding import read_costs
 from outpace.rollout.cpu import allocate
 from outpace.rollout.layout import FEATURE_LIMITS, Architecture, Floats, Region
 from outpace.specs.objectives import beta_of
@@ -60,23 +63,46 @@ class RcnnPolicy:
     def allocate(self, request: AllocationRequest | Mapping[str, Any]) -> Allocations:
         """The weights at each state, from the same kernel that trained them, in float64."""
         asked: AllocationRequest = parse(AllocationRequest, request)
-        rows = [self._numbers(state, f"/states/{at}") for at, state in enumerate(asked.states)]
-        times, *_ = states = np.array(rows).T
-        states, signals = states[1:], slice(2, 2 + len(self.terms.signals))
-        states[:2] /= self._unit(asked.initial_wealth)
+        pointers = [f"/states/{at}" for at in range(len(asked.states))]
+        rows = np.array(
+            [
+                self._numbers(valued(*each), each[1])
+                for each in zip(asked.states, pointers, strict=True)
+            ]
+        ).T
+        rows[1:3] /= self._scale(asked.initial_wealth)
+        weights, outside = self.weights_at(rows[0], rows[1:])
+        names = sorted(self.terms.assets)
+        by_state = weights[np.argsort(self.terms.assets)].T.tolist()
+        rates = dict(
+            zip(
+                names, np.asarray(read_costs(self.terms.costs, names).trading).tolist(), strict=True
+            )
+        )
+        answers = (
+            Allocation(weights=dict(zip(names, each, strict=True)), outside_training=flag)
+            for each, flag in zip(by_state, outside.tolist(), strict=True)
+        )
+        return Allocations(
+            allocations=[
+                with_orders(answer, state, rates, pointer)
+                for answer, state, pointer in zip(answers, asked.states, pointers, strict=True)
+            ]
+        )
+
+    def weights_at(self, times: Floats, states: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+        """The weights (assets, states), and which states lie outside training.
+
+        The rows of `states` are wealth and benchmark wealth in the policy's money, the signals,
+        and the held weights if it sees them.
+        """
+        states, signals = states.copy(), slice(2, 2 + len(self.terms.signals))
+        states[:2] /= self.terms.money_unit
         states[signals] = self.signals.apply(states[signals].T).T
         dates = calendars.rows_at(self.calendar, self.times, times, _TIME_SLACK)
         held, weights = allocate(self.architecture, self.parameters, dates, states)
         free, _ = allocate(self.architecture, self.parameters, calendars.unlimited(dates), states)
-        outside = np.abs(held - free).max(axis=0) > _FEATURE_SLACK
-        names = sorted(self.terms.assets)
-        by_state = weights[np.argsort(self.terms.assets)].T.tolist()
-        return Allocations(
-            allocations=[
-                Allocation(weights=dict(zip(names, each, strict=True)), outside_training=flag)
-                for each, flag in zip(by_state, outside.tolist(), strict=True)
-            ]
-        )
+        return weights, np.abs(held - free).max(axis=0) > _FEATURE_SLACK
 
     def to_bytes(self) -> bytes:
         tensors = layer_tensors(self.architecture.layers(self.parameters)) | {"times": self.times}
@@ -107,18 +133,20 @@ class RcnnPolicy:
             part(Region, "region") if "region.anchor" in tensors else None,
         )
 
-    def _unit(self, initial_wealth: float | None) -> float:
+    def _scale(self, initial_wealth: float | None) -> float:
         if initial_wealth is None:
-            return self.terms.money_unit
+            return 1
         if not self.terms.initial_wealth:
             raise InvalidRequestError(
                 "This policy starts from nothing; give money in its own units.", "/initial_wealth"
             )
-        return self.terms.money_unit * initial_wealth / self.terms.initial_wealth
+        return initial_wealth / self.terms.initial_wealth
 
     def _numbers(self, state: State, pointer: str) -> list[float]:
-        """The time, then the kernel's rows of a state, with money and signals not yet scaled."""
+        """The time, then a state as `weights_at` takes it."""
         terms = self.terms
+        if state.time is None or state.wealth is None:
+            raise InvalidRequestError("This policy needs the time and the wealth.", pointer)
         if state.time > terms.horizon_years + _TIME_SLACK:
             raise InvalidRequestError(
                 f"Time {state.time:g} is past the horizon of {terms.horizon_years:g} years. Time "

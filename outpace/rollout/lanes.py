@@ -3,6 +3,7 @@
 The model is written as if for one path. Each value in it is an LLVM vector, so every operation is
 SIMD and sums stay in registers even though layer sizes are known only at run time. A plain number
 mixed with lanes takes their precision, so constants never promote float32 to float64.
+On plain numbers alone, the same functions run a single path.
 """
 
 import operator
@@ -12,7 +13,14 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    overload,
+    register_model,
+    type_callable,
+)
 
 from outpace.rollout.layout import LANES
 
@@ -47,11 +55,11 @@ def pick(builder: Any, vector: Any, positions: Iterable[int]) -> Any:
     return builder.shuffle_vector(vector, vector, mask)
 
 
-def spread(context: Any, builder: Any, value: Any, source: types.Type, dtype: types.Type) -> Any:
-    """Emits `value` as lanes of `dtype`: itself, or a plain number repeated."""
-    if isinstance(source, LanesType):
-        return value
-    number = context.cast(builder, value, source, dtype)
+def spread(context: Any, builder: Any, value: Any, source: types.Type, goal: types.Type) -> Any:
+    """Emits `value` as the type `goal`. For lanes, a plain number is repeated."""
+    if isinstance(source, LanesType) or not isinstance(goal, LanesType):
+        return context.cast(builder, value, source, goal)
+    number = context.cast(builder, value, source, goal.dtype)
     empty = ir.Constant(ir.VectorType(number.type, 1), ir.Undefined)
     return pick(builder, builder.insert_element(empty, number, ir.IntType(32)(0)), [0] * LANES)
 
@@ -68,9 +76,9 @@ def _define(function: Any, emit: Callable[[Any, Any, Any], Any], compares: bool 
         return LanesType(types.boolean) if lanes and compares else lanes
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        dtype = _lanes_among(*signature.args).dtype
+        lanes = _lanes_among(*signature.args)
         operands = zip(values, signature.args, strict=True)
-        return emit(builder, *(spread(context, builder, *each, dtype) for each in operands))
+        return emit(builder, *(spread(context, builder, *each, lanes) for each in operands))
 
     type_callable(function)(lambda _: result_type)
     for operands in (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType):
@@ -109,15 +117,23 @@ _define(maximum, _extreme(">"))
 _define(minimum, _extreme("<"))
 
 
+@overload(maximum)
+def _larger_number(left: Any, right: Any) -> Any:
+    def larger(left: Any, right: Any) -> Any:
+        return right if right > left else left
+
+    return None if _lanes_among(left, right) else larger
+
+
 @intrinsic
 def where(_: Any, condition: LanesType, chosen: types.Type, otherwise: types.Type) -> Any:
     """`chosen` in the lanes where `condition` holds, else `otherwise`."""
-    lanes = _lanes_among(chosen, otherwise)
+    lanes = _lanes_among(chosen, otherwise) or chosen
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         options = zip(values[1:], signature.args[1:], strict=True)
         return builder.select(
-            values[0], *(spread(context, builder, *each, lanes.dtype) for each in options)
+            values[0], *(spread(context, builder, *each, lanes) for each in options)
         )
 
     return lanes(condition, chosen, otherwise), generate
@@ -125,12 +141,13 @@ def where(_: Any, condition: LanesType, chosen: types.Type, otherwise: types.Typ
 
 @intrinsic
 def filled(_: Any, like: Any, number: types.Number) -> Any:
-    """`number` in every lane, at the precision of `like`."""
+    """`number` in every lane, at the precision and width of `like`: a value, or rows of them."""
+    kind = getattr(like, "row_type", like)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return spread(context, builder, values[1], signature.args[1], like.dtype)
+        return spread(context, builder, values[1], signature.args[1], kind)
 
-    return LanesType(like.dtype)(like, number), generate
+    return kind(like, number), generate
 
 
 @intrinsic

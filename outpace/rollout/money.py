@@ -52,6 +52,16 @@ def trade_adjoint(
 
 
 @stage
+def amount_traded(network: Network, scratch: Scratch, wealth: Lanes, invested: Lanes) -> Lanes:
+    """Purchases plus sales."""
+    total = filled(wealth, 0.0)
+    for asset in range(network.assets):
+        bought = scratch.weights[asset] * invested - scratch.holdings[asset] * wealth
+        total += maximum(bought, 0.0 - bought)
+    return total
+
+
+@stage
 def _signed_rate(
     network: Network, scratch: Scratch, asset: int, wealth: Lanes, cash: Lanes
 ) -> Lanes:

@@ -22,6 +22,7 @@ Rows: TypeAlias = Any
 class RowsType(types.Type):
     def __init__(self, dtype: types.Type, width: int) -> None:
         self.dtype, self.width = dtype, width
+        self.row_type = dtype if width == 1 else LanesType(dtype)
         super().__init__(f"Rows({dtype}, {width})")
 
 
@@ -70,12 +71,7 @@ def skip(_: Any, rows: RowsType, count: types.Integer) -> Any:
 
 @type_callable(operator.getitem)
 def _type_read(_: Any) -> Any:
-    def result_type(rows: types.Type, index: types.Type) -> Any:
-        if not isinstance(rows, RowsType):
-            return None
-        return rows.dtype if rows.width == 1 else LanesType(rows.dtype)
-
-    return result_type
+    return lambda rows, index: rows.row_type if isinstance(rows, RowsType) else None
 
 
 @lower_builtin(operator.getitem, RowsType, types.Integer)
@@ -90,7 +86,7 @@ def _type_write(_: Any) -> Any:
 
 @lower_builtin(operator.setitem, RowsType, types.Integer, types.Any)
 def _write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    value = spread(context, builder, values[2], signature.args[2], signature.args[0].dtype)
+    value = spread(context, builder, values[2], signature.args[2], signature.args[0].row_type)
     builder.store(value, _row(context, builder, signature, values), align=4)
     return context.get_dummy_value()
 
@@ -100,7 +96,7 @@ def accumulate(_: Any, sums: RowsType, index: types.Integer, left: LanesType, ri
     """Adds the lanes of `left * right` into the partial sums of row `index`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        factors = values[2], spread(context, builder, values[3], signature.args[3], sums.dtype)
+        factors = values[2], spread(context, builder, values[3], signature.args[3], left)
         row = _row(context, builder, signature, values)
         total = builder.load(row, align=4)
         for first in range(0, LANES, SUM_LANES):

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from outpace.rollout.decision import decide, decide_adjoint, observe, observe_adjoint
 from outpace.rollout.jit import stage
-from outpace.rollout.lanes import Lanes, filled, maximum, where
+from outpace.rollout.lanes import Lanes, filled, where
 from outpace.rollout.layout import Detail
 from outpace.rollout.limits import dot
 from outpace.rollout.money import (
+    amount_traded,
     drift,
     drift_adjoint,
     fees,
@@ -149,13 +150,11 @@ def _record_decision(
 ) -> None:
     """The weights, the features, and the shares of wealth traded and paid; 0 with no money."""
     assets, features = network.assets, network.sizes[0]
-    per_cash, traded = where(step.cash > 0.0, 1.0 / step.cash, 0.0), filled(wealth, 0.0)
+    per_cash = where(step.cash > 0.0, 1.0 / step.cash, 0.0)
     for asset in range(assets):
         record[asset] = where(step.cash > 0.0, scratch.weights[asset], 0.0)
-        bought = scratch.weights[asset] * step.invested - scratch.holdings[asset] * wealth
-        traded += maximum(bought, 0.0 - bought)
     _copy(scratch.units, skip(record, assets), features)
-    record[assets + features] = traded * per_cash
+    record[assets + features] = amount_traded(network, scratch, wealth, step.invested) * per_cash
     record[assets + features + 1] = (step.cash - step.invested * (1.0 - step.fees)) * per_cash
 
 

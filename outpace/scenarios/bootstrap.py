@@ -80,12 +80,15 @@ class Bootstrap:
         return [replace(self, history=self.history[order], block_size=inner) for order in orders]
 
 
-def resample_rows(periods: int, block_size: float, key: int, count: int) -> NDArray[np.int64]:
-    """The row numbers (count, periods) of `count` resamples of a history, each at full length."""
+def resample_rows(
+    periods: int, block_size: float, key: int, count: int, length: int = 0
+) -> NDArray[np.int64]:
+    """The row numbers (count, length) of resamples of a history; by default at its own length."""
+    length = length or periods
     row_numbers = np.arange(periods, dtype=np.float32)[:, None]
-    shuffle = Bootstrap(row_numbers, 1, np.zeros(1), block_size, np.arange(periods + 1))
+    shuffle = Bootstrap(row_numbers, 1, np.zeros(1), block_size, np.arange(length + 1))
     drawn = shuffle.draw(key, count).returns[:, :, 0]
-    return drawn.transpose(0, 2, 1).reshape(-1, periods)[:count].astype(np.int64)
+    return drawn.transpose(0, 2, 1).reshape(-1, length)[:count].astype(np.int64)
 
 
 def stream_key(seed: int, stream: int) -> int:

@@ -66,12 +66,10 @@ def default_type(name: str) -> BeforeValidator:
     )
 
 
-def by_shape(plain: Any, mapping: Any) -> BeforeValidator:
+def by_shape(plain: Any, other: Any, shapes: tuple[type, ...] = (dict, Spec)) -> BeforeValidator:
     """Checks a value against the one member of a union that it can be, to give one error."""
-    adapters = TypeAdapter(plain), TypeAdapter(mapping)
-    return BeforeValidator(
-        lambda given: adapters[isinstance(given, dict | Spec)].validate_python(given)
-    )
+    adapters = TypeAdapter(plain), TypeAdapter(other)
+    return BeforeValidator(lambda given: adapters[isinstance(given, shapes)].validate_python(given))
 
 
 def one_or_by_name(figure: Any) -> BeforeValidator:

@@ -4,6 +4,8 @@ from typing import Annotated, Any, TypeAlias, get_args
 
 from pydantic import Field
 
+from outpace.specs.backtest import BacktestRequest, Mode, Strategy
+from outpace.specs.backtest_result import BacktestResult
 from outpace.specs.deep import DeepRequest
 from outpace.specs.deep_result import DeepResult
 from outpace.specs.objectives import Objective
@@ -13,9 +15,11 @@ from outpace.specs.scenarios import Scenarios
 from outpace.specs.sweep import SweepRequest, SweepResult
 
 JobRequest: TypeAlias = Annotated[
-    RcnnRequest | DeepRequest | SweepRequest, Field(discriminator="kind")
+    RcnnRequest | DeepRequest | SweepRequest | BacktestRequest, Field(discriminator="kind")
 ]
-JobResult: TypeAlias = Annotated[RcnnResult | DeepResult | SweepResult, Field(discriminator="kind")]
+JobResult: TypeAlias = Annotated[
+    RcnnResult | DeepResult | SweepResult | BacktestResult, Field(discriminator="kind")
+]
 
 
 def _tags(union: Any, field: str) -> list[str]:
@@ -23,5 +27,7 @@ def _tags(union: Any, field: str) -> list[str]:
     return [tag for member in members for tag in get_args(member.model_fields[field].annotation)]
 
 
-TAGS = frozenset(_tags(JobRequest, "kind") + _tags(Objective, "type") + _tags(Scenarios, "type"))
+TAGS = frozenset(_tags(JobRequest, "kind")).union(
+    *(_tags(union, "type") for union in (Objective, Scenarios, Strategy, Mode))
+)
 """The names that pick a member of a request's unions."""

@@ -1,12 +1,12 @@
 """Trained policies, and asking one for weights."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from outpace.specs.base import MOST_MONEY, Money, Name, PositiveMoney, Spec
+from outpace.specs.base import Money, Name, PositiveMoney, Spec
 from outpace.specs.data import Span
-from outpace.specs.mandate import CashFlows, Constraints, Costs
+from outpace.specs.mandate import Amount, CashFlows, Constraints, Costs
 from outpace.specs.objectives import Objective
 from outpace.specs.rcnn import Network
 
@@ -59,19 +59,30 @@ class PayoffTerms(Spec):
 
 
 class State(Spec):
-    time: float = Field(ge=0)
-    """Years since the mandate began."""
-    wealth: Money
-    """With the date's cash flow."""
+    time: float | None = Field(None, ge=0)
+    """Years since the mandate began. An `rcnn` policy needs it, and the wealth."""
+    wealth: Money | None = None
+    """With the date's cash flow. With `prices`, it is worked out from the cash and holdings."""
     benchmark_wealth: Money | None = None
     """What the same money would be worth now in the benchmark. Needed where there is a `beta`."""
-    holdings: dict[Name, Annotated[float, Field(ge=-MOST_MONEY, le=MOST_MONEY)]] | None = None
+    holdings: dict[Name, Amount] | None = None
     """What is held before trading, as weights or in money; {} for a fund that is all in cash.
 
-    Needed by a policy trained with trading costs.
+    Needed by a policy trained with trading costs. With `prices`, these are numbers of shares.
     """
     signals: dict[Name, float] | None = None
     """Each signal's value `signal_lag` periods before the coming one; at a lag of 1, the latest."""
+    prices: dict[Name, PositiveMoney] | None = None
+    """Of one share. Give them to get orders."""
+    cash: Amount | None = None
+    lot_sizes: dict[Name, Annotated[int, Field(ge=1, le=10**9)]] | None = None
+    """Shares in a lot, by default 1. Positions end as whole lots."""
+
+    @model_validator(mode="after")
+    def _orders_have_prices(self) -> Self:
+        if self.prices is None and (self.cash is not None or self.lot_sizes):
+            raise ValueError("cash and lot_sizes are for orders, which also need prices")
+        return self
 
 
 class AllocationRequest(Spec):
@@ -84,6 +95,10 @@ class Allocation(Spec):
     weights: dict[str, float]
     outside_training: bool
     """Training saw no such state at this time; the weights are those at the edge of what it saw."""
+    orders: dict[str, int] | None = None
+    """Shares to buy, or to sell if negative, where the state has prices."""
+    cash_left: float | None = None
+    """After those orders and the policy's trading costs."""
 
 
 class Allocations(Spec):

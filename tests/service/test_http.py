@@ -83,12 +83,15 @@ def test_a_job_runs_from_post_to_allocations(server, upload, history):
     ]
     path = policy["links"]["allocations"]
     answers = http.post(path, json={"states": states}).json()["allocations"]
-    assert answers[0] == {"weights": result["opening_weights"], "outside_training": False}
+    assert (answers[0]["weights"], answers[0]["outside_training"]) == (
+        result["opening_weights"],
+        False,
+    )
     assert answers[1]["outside_training"]
     late = http.post(path, json={"states": [states[0], states[0] | {"time": 3}]})
     assert problem(late, 422)["errors"][0]["pointer"] == "/states/1/time"
     (record,) = http.get(path).json()["items"]
-    assert record["states"] == [state | {"holdings": None, "signals": None} for state in states]
+    assert [{name: each[name] for name in states[0]} for each in record["states"]] == states
     assert record["allocations"] == answers
     assert record["code_version"] == outpace.__version__
 
@@ -177,11 +180,18 @@ JSON = {"content-type": "application/json"}
         ("POST /datasets?value=prices", {"content": "a\n0.1"}, 422, "Unknown field"),
         ("POST /datasets", {"files": {"a": "1", "b": "2"}}, 422, "exactly one file"),
         ("POST /datasets", {"content": [b"0" * 600_000] * 2}, 413, "over the limit"),
-        ("POST /datasets", {"content": '{"returns": {"\\ud800": [0]}}'}, 422, "needs a name"),
+        (
+            "POST /datasets",
+            {"content": '{"returns": {"\\ud800": [0]}}'},
+            422,
+            "half of a character",
+        ),
         ("DELETE /datasets/sample-us-factors", {}, 409, "sample"),
         ("GET /jobs/nothing/results", {}, 404, "see GET /jobs"),
         ("GET /policies/%00", {}, 404, "see GET /policies"),
         ("GET /jobs?cursor=x", {}, 422, "cursor"),
+        ("GET /datasets", {"headers": {"host": "site.example"}}, 403, "only at localhost"),
+        ("POST /datasets", {"headers": {"origin": "http://site.example"}}, 403, "other sites"),
         ("GET /nowhere", {}, 404, "no GET /nowhere"),
         ("PUT /jobs", {}, 405, "no PUT /jobs"),
     ],

@@ -1,0 +1,1 @@
+"""Backtests: strategies that are only ever handed the past, on the wealth step of training."""

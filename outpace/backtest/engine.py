@@ -1,0 +1,184 @@
+"""Runs one strategy's rules along paths of rows."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+
+import numpy as np
+
+from outpace.backtest.plan import Timetable
+from outpace.backtest.strategies import Rule, Strategy
+from outpace.data.panel import Panel
+from outpace.errors import DivergedError
+from outpace.rcnn.policy import RcnnPolicy
+from outpace.rollout.layout import Costs, Floats
+from outpace.rollout.ledger import HOLD, PRO_RATA, Entries, Integers, Ledger
+
+
+@dataclass(frozen=True)
+class Run:
+    """`outside` counts the decisions at states that training never saw."""
+
+    entries: Entries
+    first_purchase: int
+    mandates: int = 1
+    outside: int = 0
+
+
+@dataclass(frozen=True)
+class Course:
+    """`rows` (paths, periods) are rows of `panel`. Only a single path has its weights recorded."""
+
+    panel: Panel
+    rows: Integers
+    timetable: Timetable
+
+    def ledger(self, assets: list[str], costs: Costs) -> Ledger:
+        funding = self.timetable.funding
+        wealth = np.full(len(self.rows), funding.unit * funding.opening)
+        return Ledger(
+            self.panel.columns(assets).returns, 1 / self.panel.periods_per_year, costs, wealth
+        )
+
+    @cached_property
+    def flows(self) -> Floats:
+        funding, flows = self.timetable.funding, np.zeros(self.timetable.periods)
+        flows[self.timetable.trades] = funding.unit * funding.flows[:-1]
+        return flows
+
+    @property
+    def first_purchase(self) -> int:
+        return int(self.timetable.trades[self.timetable.funding.first_funded])
+
+    def advance(
+        self, ledger: Ledger, span: slice, orders: Integers, targets: Floats, positions: bool
+    ) -> Entries:
+        empty = np.arange(self.timetable.periods)[span] <= (
+            -1 if self.timetable.funding.opening else self.first_purchase
+        )
+        return ledger.advance(
+            self.rows[:, span], orders, targets, self.flows[span], empty.astype(float), positions
+        )
+
+
+def run_strategy(strategy: Strategy, rules: list[Rule], costs: Costs, course: Course) -> Run:
+    timetable, ledger = course.timetable, course.ledger(strategy.assets, costs)
+    # The rule in force at each decision: the last one known before the row that it precedes.
+    in_force = np.searchsorted(strategy.known_at, course.rows[:, timetable.decisions], "right") - 1
+    in_force = in_force.clip(0)
+    policies = [rule for rule in rules if isinstance(rule, RcnnPolicy)]
+    if policies:
+        run = _Mandate(strategy, policies, course, ledger).run(in_force)
+    else:
+        targets = np.array(
+            [
+                [rule.get(name, 0.0) for name in strategy.assets]
+                for rule in rules
+                if isinstance(rule, dict)
+            ]
+        )
+        orders = np.full(course.rows.shape, HOLD)
+        orders[:, timetable.trades] = in_force
+        if strategy.holds_on:
+            orders[:, timetable.trades[timetable.funding.first_funded + 1 :]] = PRO_RATA
+        targets /= targets.sum(axis=1, keepdims=True)
+        run = Run(
+            course.advance(ledger, slice(None), orders, targets, len(orders) == 1),
+            course.first_purchase,
+        )
+    if not np.isfinite(run.entries.wealth).all():
+        raise DivergedError
+    return run
+
+
+class _Mandate:
+    """Asks an RCNN for weights date by date, as the allocation call would be.
+
+    The clock and the gap to the target belong to the mandate, so a refit keeps them. When the
+    horizon ends a new mandate starts, level with its benchmark.
+    """
+
+    def __init__(
+        self, strategy: Strategy, policies: list[RcnnPolicy], course: Course, fund: Ledger
+    ) -> None:
+        self._strategy, self._policies, self._course, self._fund = strategy, policies, course, fund
+        self._terms = terms = policies[0].terms
+        self._benchmark = course.ledger(list(terms.benchmark), Costs())
+        self._signals = course.panel.columns(strategy.signals).returns
+        self._began, self._mandates, self._outside = 0, 1, 0
+        self._scale = self._scale_for(fund.wealth)
+        self._seen = {0: (fund.wealth.copy(), fund.wealth.copy(), fund.holdings.copy())}
+
+    def run(self, in_force: Integers) -> Run:
+        course, timetable, parts = self._course, self._course.timetable, []
+        ends, mix = (
+            np.append(timetable.trades[1:], timetable.periods),
+            np.array([list(self._terms.benchmark.values())]),
+        )
+        own = np.arange(len(course.rows))[:, None]
+        for step, (decision, trade, end) in enumerate(
+            zip(timetable.decisions, timetable.trades, ends, strict=True)
+        ):
+            weights, span = self._decide(decision, trade, in_force[:, step]), slice(trade, end)
+            trading = np.arange(end - trade) == 0
+            part = course.advance(self._fund, span, np.where(trading, own, HOLD), weights, True)
+            level = course.advance(
+                self._benchmark, span, np.where(trading, 0, HOLD), mix, False
+            ).wealth
+            for later in timetable.decisions[
+                (timetable.decisions > trade) & (timetable.decisions <= end)
+            ]:
+                at = later - trade - 1
+                self._seen[later] = (
+                    part.wealth[:, at],
+                    level[:, at].copy(),
+                    part.positions[:, at, 1].copy(),
+                )
+            parts.append(
+                part if len(own) == 1 else replace(part, positions=part.positions[:, :, :0].copy())
+            )
+        entries = Entries(
+            *(
+                np.concatenate([getattr(part, each.name) for part in parts], 1)
+                for each in fields(Entries)
+            )
+        )
+        return Run(entries, course.first_purchase, self._mandates, self._outside)
+
+    def _decide(self, decision: int, trade: int, in_force: Integers) -> Floats:
+        wealth, benchmark, holdings = self._seen.pop(decision)
+        frequency, terms = self._course.panel.periods_per_year, self._terms
+        if (
+            decision - self._began
+        ) / frequency > terms.horizon_years - 0.25 / terms.rebalances_per_year:
+            benchmark = self._renew(decision, wealth)
+        money = np.maximum([wealth, benchmark] + self._course.flows[trade], 0) / self._scale
+        signals = self._signals[self._course.rows[:, decision] - self._strategy.signal_lag]
+        weights = np.empty_like(holdings)
+        for rule in np.unique(in_force):
+            policy, paths = self._policies[rule], in_force == rule
+            order = [self._strategy.assets.index(name) for name in policy.terms.assets]
+            held = holdings[paths][:, order if policy.terms.sees_holdings else []]
+            states = np.vstack([money[:, paths], signals[paths].T, held.T])
+            chosen, outside = policy.weights_at(
+                np.full(paths.sum(), (decision - self._began) / frequency), states
+            )
+            weights[np.ix_(paths, order)] = chosen.T
+            self._outside += int((outside & (money[0, paths] > 0)).sum())
+        return weights
+
+    def _renew(self, decision: int, wealth: Floats) -> Floats:
+        self._began, self._mandates, self._scale = (
+            decision,
+            self._mandates + 1,
+            self._scale_for(wealth),
+        )
+        # With a lag, the benchmark has moved on since the decision; it restarts from the fund now.
+        self._benchmark.wealth[:] = self._fund.wealth
+        for later_wealth, later_benchmark, _ in self._seen.values():
+            later_benchmark[:] = later_wealth
+        return wealth
+
+    def _scale_for(self, wealth: Floats) -> Floats:
+        """The backtest's money for one of the policy's."""
+        own = self._terms.initial_wealth
+        return np.where(wealth > 0, wealth / own, 1) if own else np.ones(len(wealth))

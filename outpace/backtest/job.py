@@ -1,0 +1,172 @@
+"""The `backtest` job, from a plan to a result."""
+
+import numpy as np
+
+from outpace.backtest.engine import Course, Run, run_strategy
+from outpace.backtest.metrics import Yardsticks, drawdown_series, measure, period_returns
+from outpace.backtest.plan import Entrant, Plan
+from outpace.backtest.strategies import Rule
+from outpace.data.panel import Panel
+from outpace.metrics import LEVELS, annual_return, chart_dates, fan
+from outpace.progress import Progress
+from outpace.rollout.ledger import Entries, Integers
+from outpace.scenarios.bootstrap import resample_rows, stream_key
+from outpace.specs.backtest import Bootstrapped, Rolling
+from outpace.specs.backtest_result import BacktestResult, Distribution, Performance, Spread
+from outpace.specs.data import Span
+
+
+def run_backtest(plan: Plan, progress: Progress) -> BacktestResult:
+    tested, paths = plan.setting.tested, _other_paths(plan)
+    held, held_elsewhere = (
+        _run(plan, plan.benchmark, paths, Progress()) if plan.benchmark else (None, None)
+    )
+    against = _yardsticks(plan, held)
+    strategies, warnings, count = {}, [], len(plan.entrants)
+    for number, (name, entrant) in enumerate(plan.entrants.items()):
+        run, others = _run(
+            plan, entrant, paths, progress.part(number / count, (number + 1) / count, name)
+        )
+        seen = _periods_seen(entrant.strategy.trained_on, tested)
+        spread = _distribution(plan, others, held_elsewhere) if others else None
+        strategies[name] = _performance(entrant, run, against, seen, spread)
+        warnings += [f"{name}: {each}" for each in _warnings(entrant, run, seen, len(tested))]
+    benchmark = None
+    if plan.benchmark and held:
+        spread = _distribution(plan, held_elsewhere, None) if held_elsewhere else None
+        benchmark = _performance(plan.benchmark, held, against, 0, spread)
+    return BacktestResult(
+        warnings=warnings + list(tested.notes),
+        strategies=strategies,
+        benchmark=benchmark,
+        dates=[tested.label(row) for row in range(len(tested))],
+    )
+
+
+def _other_paths(plan: Plan) -> Integers | None:
+    mode, setting = plan.request.mode, plan.setting
+    timetable = next(iter(plan.entrants.values())).repeated
+    if isinstance(mode, Rolling) and timetable:
+        return plan.window_starts[:, None] + np.arange(timetable.periods)
+    if isinstance(mode, Bootstrapped) and timetable:
+        key, rows = stream_key(setting.seed, 0), len(setting.tested)
+        return setting.start + resample_rows(
+            rows, mode.block_size or 1, key, mode.paths, timetable.periods
+        )
+    return None
+
+
+def _run(
+    plan: Plan, entrant: Entrant, paths: Integers | None, progress: Progress
+) -> tuple[Run, Run | None]:
+    """On the historical path, and on any others."""
+    strategy, panel = entrant.strategy, plan.setting.panel
+    rules: list[Rule] = []
+    for make in strategy.rules:
+        rules.append(make())
+        progress.report(len(rules) / (len(strategy.rules) + 1))
+    history = Course(panel, np.arange(plan.setting.start, len(panel))[None], entrant.historical)
+    run = run_strategy(strategy, rules, entrant.costs, history)
+    if paths is None or entrant.repeated is None:
+        return run, None
+    return run, run_strategy(strategy, rules, entrant.costs, Course(panel, paths, entrant.repeated))
+
+
+def _yardsticks(plan: Plan, held: Run | None) -> Yardsticks:
+    tested, rate = plan.setting.tested, plan.request.risk_free
+    if isinstance(rate, str):
+        risk_free = tested.columns([rate]).returns[:, 0]
+    else:
+        risk_free = np.full(len(tested), (1 + rate) ** (1 / tested.periods_per_year) - 1)
+    return Yardsticks(
+        tested,
+        risk_free,
+        period_returns(held.entries)[0] if held else None,
+        plan.request.confidence,
+    )
+
+
+def _periods_seen(trained_on: Span | None, tested: Panel) -> int | None:
+    """How many tested periods lie at or before the end of training; None if that cannot be told."""
+    if trained_on is None:
+        return 0
+    if isinstance(trained_on.end, int) != (tested.dates is None):
+        return None
+    # Two files may date the same month by its first day and by its last.
+    by_month = isinstance(trained_on.end, str) and tested.periods_per_year <= 12
+    return tested.locate(str(trained_on.end)[:7] if by_month else trained_on.end, "", past=True)
+
+
+def _performance(
+    entrant: Entrant,
+    run: Run,
+    against: Yardsticks,
+    seen: int | None,
+    distribution: Distribution | None,
+) -> Performance:
+    entries, funding = run.entries, entrant.historical.funding
+    whole, earlier, later = (
+        measure(entries, run.first_purchase, against, part) if wanted else None
+        for part, wanted in ((slice(None), True), (slice(seen), seen), (slice(seen, None), seen))
+    )
+    assert whole, "The plan has made sure that there is money"
+    return Performance(
+        wealth=[funding.unit * funding.opening, *entries.wealth[0].tolist()],
+        weights=dict(
+            sorted(zip(entrant.strategy.assets, entries.positions[0, :, 0].T.tolist(), strict=True))
+        ),
+        ruined=entries.wealth[0, -1] == 0,
+        metrics=whole,
+        in_sample=earlier,
+        out_of_sample=later,
+        distribution=distribution,
+    )
+
+
+def _distribution(plan: Plan, run: Run, held: Run | None) -> Distribution:
+    entries: Entries = run.entries
+    returns, frequency = period_returns(entries), plan.setting.panel.periods_per_year
+    yearly = annual_return((1 + returns).prod(axis=1), (entries.cash > 0).sum(axis=1) / frequency)
+    wealth = np.insert(entries.wealth, 0, plan.request.initial_wealth, axis=1)
+    unit = entries.cash[0, run.first_purchase]
+    dates, final = chart_dates(wealth.shape[1] - 1), wealth[:, -1]
+    spreads = [
+        Spread(**dict(zip(Spread.model_fields, np.quantile(each, LEVELS).tolist(), strict=True)))
+        for each in (yearly, drawdown_series(returns).max(axis=1))
+    ]
+    return Distribution(
+        paths=len(wealth),
+        times=(dates / frequency).tolist(),
+        wealth=fan(wealth[:, dates].T / unit, unit),
+        annual_return=spreads[0],
+        max_drawdown=spreads[1],
+        ruin_probability=np.mean(final == 0),
+        outperformance_probability=np.mean(final > held.entries.wealth[:, -1] * (1 + 1e-12))
+        if held
+        else None,
+    )
+
+
+def _warnings(entrant: Entrant, run: Run, seen: int | None, periods: int) -> list[str]:
+    warnings = []
+    if seen is None:
+        warnings.append(
+            "its training rows cannot be matched to these, so any of this may be in sample."
+        )
+    elif seen:
+        warnings.append(
+            f"it was trained on data from or after {seen} of these {periods} periods. Only "
+            "out_of_sample is a fair test; the other figures mix those periods in."
+        )
+    if run.mandates > 1:
+        warnings.append(
+            f"the test outlasts its horizon, so it ran {run.mandates} mandates, one after another."
+        )
+    if run.outside:
+        warnings.append(
+            f"{run.outside} of its {len(entrant.historical.trades)} decisions were at states "
+            "that training never saw."
+        )
+    if run.entries.wealth[0, -1] == 0:
+        warnings.append("it ran out of money, and its metrics stop there.")
+    return warnings

@@ -1,0 +1,236 @@
+"""Checks a `backtest` request against its data and policies, and settles what was left open."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from outpace.backtest.strategies import Setting, Strategy, fixed, read_strategy, warm_up_rows
+from outpace.backtest.timing import delayed, on_calendar
+from outpace.data.panel import Panel
+from outpace.errors import InvalidRequestError, json_pointer
+from outpace.policies import Policy
+from outpace.rcnn.funding import Funding, read_costs, read_funding
+from outpace.rcnn.limits import require_held
+from outpace.rollout.layout import Costs
+from outpace.rollout.ledger import Integers
+from outpace.scenarios.block_size import estimate_block_size
+from outpace.scenarios.dates import evenly_spaced, periods_in
+from outpace.specs import backtest as spec
+from outpace.specs.base import settled_seed
+
+MOST_PATH_PERIODS = 20_000_000
+MOST_WEIGHTS = 20_000_000
+
+
+@dataclass(frozen=True)
+class Timetable:
+    """Trade k comes `trades[k]` periods after the start, and is decided after `decisions[k]`."""
+
+    decisions: Integers
+    trades: Integers
+    periods: int
+    funding: Funding
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A strategy with its costs, and its dates on the historical path and on any others."""
+
+    strategy: Strategy
+    costs: Costs
+    historical: Timetable
+    repeated: Timetable | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`window_starts` are the rows at which rolling windows begin."""
+
+    request: spec.BacktestRequest
+    setting: Setting
+    entrants: dict[str, Entrant]
+    benchmark: Entrant | None
+    window_starts: Integers
+
+
+def make_plan(request: spec.BacktestRequest, panel: Panel, find: Callable[[str], Policy]) -> Plan:
+    """Raises InvalidRequestError for whatever can be known before the run."""
+    setting = _setting(request, panel, find)
+    tested, mode, horizon = setting.tested, request.mode, None
+    if not isinstance(mode, spec.Historical):
+        horizon = periods_in(mode.horizon_years, panel.periods_per_year, "/mode/horizon_years")
+    strategies = {}
+    for name, given in request.strategies.items():
+        with _blaming(name):
+            strategies[name] = _checked(read_strategy(given, setting, find), request, setting)
+    held = sorted({asset for each in strategies.values() for asset in each.assets})
+    costs = _costs(request, panel, held)
+    if len(tested) * sum(len(each.assets) for each in strategies.values()) > MOST_WEIGHTS:
+        raise InvalidRequestError(
+            f"The result would hold over {MOST_WEIGHTS:,} weights.", "/strategies"
+        )
+
+    def enter(strategy: Strategy, pays: bool = True) -> Entrant:
+        at = np.searchsorted(held, strategy.assets)
+        own = (
+            Costs(np.take(costs.trading, at), np.take(costs.borrow, at), costs.management)
+            if pays
+            else Costs()
+        )
+        return Entrant(
+            strategy, own, *_timetables(request, setting, strategy, horizon, lagged=pays)
+        )
+
+    benchmark = None
+    if request.benchmark:
+        _require_complete(setting, list(request.benchmark), "/benchmark")
+        benchmark = enter(fixed(request.benchmark), pays=False)
+    if isinstance(request.risk_free, str):
+        _require_complete(setting, [request.risk_free], "/risk_free")
+    starts = on_calendar(tested, request.rebalances_per_year, "/rebalances_per_year")
+    starts = setting.start + starts[starts + (horizon or 0) <= len(tested)]
+    data = request.data.model_copy(update={"start": tested.span.start, "end": tested.span.end})
+    filled = {
+        "data": data,
+        "seed": setting.seed,
+        "mode": _mode(mode, tested.columns(held), len(starts), horizon),
+    }
+    entrants = {name: enter(each) for name, each in strategies.items()}
+    return Plan(request.model_copy(update=filled), setting, entrants, benchmark, starts)
+
+
+def _setting(request: spec.BacktestRequest, panel: Panel, find: Callable[[str], Policy]) -> Setting:
+    chosen = panel.between(request.data.start, request.data.end)
+    start = chosen.first_row - panel.first_row
+    stop = start + len(chosen)
+    if request.data.start is None:
+        for name, given in request.strategies.items():
+            with _blaming(name):
+                start = max(
+                    start, warm_up_rows(given, panel.periods_per_year), _signal_lag(given, find)
+                )
+    if start >= stop:
+        raise InvalidRequestError(
+            f"Fitting needs the first {start} periods, which leaves none to test.", "/data"
+        )
+    panel.require_returns(request.data.assets or [], "/data/assets")
+    return Setting(
+        panel.rows(0, stop),
+        start,
+        request.data.assets or panel.holdable,
+        settled_seed(request.seed),
+    )
+
+
+def _signal_lag(given: spec.Strategy, find: Callable[[str], Policy]) -> int:
+    terms = find(given.policy).terms if isinstance(given, spec.Stored) else None
+    return terms.signal_lag if terms and terms.kind == "rcnn" and terms.signals else 0
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidRequestError as error:
+        pointer = json_pointer("strategies", name)
+        raise InvalidRequestError(f"Strategy {name}: {error.detail}", pointer) from None
+
+
+def _checked(strategy: Strategy, request: spec.BacktestRequest, setting: Setting) -> Strategy:
+    _require_complete(setting, strategy.assets + strategy.watched, "/weights")
+    require_held(strategy.assets, setting.assets, "/weights")
+    if strategy.signals:
+        lag, panel = strategy.signal_lag, setting.panel
+        if setting.start < lag:
+            raise InvalidRequestError(
+                f"Its signals need {lag} periods before data.start.", "/policy"
+            )
+        panel.require_columns(strategy.signals, "/policy")
+        panel.rows(setting.start - lag, len(panel) - lag).columns(
+            strategy.signals
+        ).require_no_gaps()
+    if strategy.own_frequency and request.rebalances_per_year not in (None, strategy.own_frequency):
+        raise InvalidRequestError(
+            f"It is trained to trade {strategy.own_frequency:g} times a year. Set "
+            "rebalances_per_year to that, or leave it out.",
+            "/policy",
+        )
+    years = max(
+        len(setting.tested) / setting.panel.periods_per_year,
+        getattr(request.mode, "horizon_years", 0),
+    )
+    if strategy.only_horizon and years > strategy.only_horizon + 1e-9:
+        raise InvalidRequestError(
+            f"It starts from no money, so it cannot begin a new mandate after its "
+            f"{strategy.only_horizon:g} years. Test no more than that.",
+            "/policy",
+        )
+    if isinstance(request.mode, spec.Bootstrapped) and len(strategy.rules) > 1:
+        raise InvalidRequestError(
+            "It depends on dates, which a bootstrap shuffles, so it would see the future. "
+            "Use rolling windows.",
+            "/type",
+        )
+    return strategy
+
+
+def _require_complete(setting: Setting, names: list[str], pointer: str) -> None:
+    setting.panel.require_returns(names, pointer)
+    setting.tested.columns(list(dict.fromkeys(names))).require_no_gaps()
+
+
+def _costs(request: spec.BacktestRequest, panel: Panel, held: list[str]) -> Costs:
+    """Figures by name may also cover columns that no strategy holds."""
+    kept = {}
+    for field, rates in request.costs:
+        if isinstance(rates, dict):
+            panel.require_columns(rates, f"/costs/{field}")
+            kept[field] = {name: rates[name] for name in held if name in rates}
+    return read_costs(request.costs.model_copy(update=kept), held)
+
+
+def _timetables(
+    request: spec.BacktestRequest,
+    setting: Setting,
+    strategy: Strategy,
+    horizon: int | None,
+    lagged: bool,
+) -> tuple[Timetable, Timetable | None]:
+    tested, per_year = setting.tested, strategy.own_frequency or request.rebalances_per_year
+
+    def timetable(decisions: Integers, periods: int) -> Timetable:
+        trades = delayed(decisions, request.execution_lag * lagged, periods)
+        times = np.append(trades, periods) / tested.periods_per_year
+        funding = read_funding(request.initial_wealth, request.cash_flows, times)
+        return Timetable(decisions[: len(trades)], trades, periods, funding)
+
+    decisions = on_calendar(tested, per_year, "/rebalances_per_year")
+    if strategy.trades_on_news:
+        decisions = np.union1d(
+            decisions, np.maximum(np.array(strategy.known_at) - setting.start, 0)
+        )
+    spacing = tested.periods_per_year / (per_year or tested.periods_per_year)
+    repeated = timetable(evenly_spaced(horizon, spacing), horizon) if horizon else None
+    return timetable(decisions, len(tested)), repeated
+
+
+def _mode(mode: spec.Mode, held: Panel, windows: int, horizon: int | None) -> spec.Mode:
+    paths = mode.paths if isinstance(mode, spec.Bootstrapped) else windows
+    if isinstance(mode, spec.Rolling) and windows < 2:
+        raise InvalidRequestError(
+            f"The {len(held)} periods tested hold fewer than two such windows.",
+            "/mode/horizon_years",
+        )
+    if paths * (horizon or 0) > MOST_PATH_PERIODS:
+        raise InvalidRequestError(
+            f"Paths times periods may be at most {MOST_PATH_PERIODS:,}.", "/mode"
+        )
+    if not isinstance(mode, spec.Bootstrapped):
+        return mode
+    if len(held) < 12:
+        raise InvalidRequestError("Resampling needs at least 12 periods.", "/data")
+    return mode.model_copy(
+        update={"block_size": mode.block_size or estimate_block_size(held.returns)}
+    )

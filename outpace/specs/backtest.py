@@ -1,0 +1,136 @@
+"""The request of a `backtest` job."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from outpace.specs.base import Money, Name, Names, Seed, Spec, Weights, by_shape, default_type
+from outpace.specs.data import DataSelection
+from outpace.specs.deep import DeepRequest, View
+from outpace.specs.mandate import CashFlows, Costs
+from outpace.specs.rcnn import RcnnRequest
+from outpace.specs.scenarios import BlockSize
+
+YearlyRate = Annotated[float, Field(gt=-1, le=1)]
+
+
+class Fixed(Spec):
+    """`constant` restores the weights at each rebalancing date; `buy_and_hold` never does."""
+
+    type: Literal["constant", "buy_and_hold"]
+    weights: Weights
+
+
+class Schedule(Spec):
+    type: Literal["schedule"]
+    weights: dict[Name, Weights] = Field(min_length=1, max_length=20_000)
+    """By date, or row number for undated data. Each is decided at the end of that period."""
+
+
+class Stored(Spec):
+    type: Literal["policy"]
+    policy: Name
+
+
+class Allocator(Spec):
+    """One of skfolio's. On its own, it is fitted once, on the rows before the start."""
+
+    type: Literal["minimum_variance", "markowitz", "black_litterman", "risk_parity", "hrp"]
+    assets: Names | None = None
+    """By default, `data.assets`."""
+    max_long: float = Field(1, ge=1, le=10)
+    """Above 1 for the first three types only."""
+    max_weight: float | None = Field(None, gt=0, le=10)
+    risk_aversion: float = Field(3, gt=0, le=1000)
+    """`markowitz` and `black_litterman` maximise the mean less half of this times the variance."""
+    views: list[View] = Field([], max_length=100)
+    """For `black_litterman`, whose prior holds equal weights."""
+
+    @model_validator(mode="after")
+    def _fits_its_type(self) -> Self:
+        if bool(self.views) != (self.type == "black_litterman"):
+            raise ValueError("black_litterman needs views, and no other type takes them")
+        if self.max_long > 1 and self.type in ("risk_parity", "hrp"):
+            raise ValueError(f"{self.type} is long-only; leave max_long out")
+        return self
+
+
+Trainable = Annotated[RcnnRequest | DeepRequest, Field(discriminator="kind")]
+
+
+class WalkForward(Spec):
+    """Refits an allocator or a job on the past, again and again."""
+
+    type: Literal["walk_forward"]
+    allocator: Allocator | None = None
+    job: Trainable | None = None
+    """An `rcnn` request, or a `deep_portfolio` one with one size. It takes the backtest's data."""
+    window_years: float | None = Field(None, gt=0, le=200)
+    """A rolling window. By default the window expands from the data set's first row."""
+    refits_per_year: float = Field(1, ge=0.01, le=366)
+
+    @model_validator(mode="after")
+    def _has_one_thing_to_fit(self) -> Self:
+        if (self.allocator is None) == (self.job is None):
+            raise ValueError("Give either allocator or job")
+        if self.job and self.job.data != DataSelection(assets=self.job.data.assets):
+            raise ValueError("The job takes the backtest's data; of its data, give only assets")
+        return self
+
+
+Strategy = Annotated[
+    Fixed | Schedule | Stored | Allocator | WalkForward, Field(discriminator="type")
+]
+
+
+class Historical(Spec):
+    type: Literal["historical"] = "historical"
+
+
+class Rolling(Spec):
+    """Also every window of the horizon that starts on a rebalancing date."""
+
+    type: Literal["rolling"]
+    horizon_years: float = Field(10, gt=0, le=100)
+
+
+class Bootstrapped(Spec):
+    """Also paths from the stationary bootstrap of the tested rows."""
+
+    type: Literal["bootstrap"]
+    horizon_years: float = Field(10, gt=0, le=100)
+    paths: int = Field(2000, ge=100, le=100_000)
+    block_size: BlockSize | None = None
+    """By default, estimated from those rows."""
+
+
+Mode = Annotated[
+    Historical | Rolling | Bootstrapped, Field(discriminator="type"), default_type("historical")
+]
+
+
+class BacktestRequest(Spec):
+    """Compare strategies on history."""
+
+    kind: Literal["backtest"]
+    data: DataSelection = DataSelection()
+    """Fits may use the rows before `start`. By default the test starts once they have enough."""
+    strategies: dict[Name, Strategy] = Field(min_length=1, max_length=50)
+    benchmark: Weights | None = None
+    initial_wealth: Money = 100
+    rebalances_per_year: float | None = Field(None, ge=0.01, le=366)
+    """By default every period, or an RCNN's own. 1, 2, 4, 12 and 52 follow the calendar."""
+    execution_lag: int = Field(0, ge=0, le=100)
+    """Periods from a decision to its trade. The opening purchase has none."""
+    costs: Costs = Costs()
+    cash_flows: CashFlows = CashFlows()
+    risk_free: Annotated[YearlyRate | Name, by_shape(YearlyRate, Name, (str,))] = 0
+    """A yearly rate, or the name of a column. It moves ratios and never wealth."""
+    confidence: float = Field(0.95, ge=0.5, lt=1)
+    """Of the value at risk and the CVaR."""
+    mode: Mode = Historical()
+    seed: Seed | None = None
+
+    @property
+    def policy_ids(self) -> set[str]:
+        return {each.policy for each in self.strategies.values() if isinstance(each, Stored)}

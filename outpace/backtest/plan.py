@@ -72,21 +72,16 @@ def make_plan(request: spec.BacktestRequest, panel: Panel, find: Callable[[str],
             f"The result would hold over {MOST_WEIGHTS:,} weights.", "/strategies"
         )
 
-    def enter(strategy: Strategy, pays: bool = True) -> Entrant:
+    def enter(strategy: Strategy) -> Entrant:
         at = np.searchsorted(held, strategy.assets)
-        own = (
-            Costs(np.take(costs.trading, at), np.take(costs.borrow, at), costs.management)
-            if pays
-            else Costs()
-        )
-        return Entrant(
-            strategy, own, *_timetables(request, setting, strategy, horizon, lagged=pays)
-        )
+        own = Costs(np.take(costs.trading, at), np.take(costs.borrow, at), costs.management)
+        return Entrant(strategy, own, *_timetables(request, setting, strategy, horizon))
 
     benchmark = None
     if request.benchmark:
         _require_complete(setting, list(request.benchmark), "/benchmark")
-        benchmark = enter(fixed(request.benchmark), pays=False)
+        mix, prompt = fixed(request.benchmark), request.model_copy(update={"execution_lag": 0})
+        benchmark = Entrant(mix, Costs(), *_timetables(prompt, setting, mix, horizon))
     if isinstance(request.risk_free, str):
         _require_complete(setting, [request.risk_free], "/risk_free")
     starts = on_calendar(tested, request.rebalances_per_year, "/rebalances_per_year")
@@ -131,6 +126,7 @@ def _signal_lag(given: spec.Strategy, find: Callable[[str], Policy]) -> int:
 
 @contextmanager
 def _blaming(name: str) -> Iterator[None]:
+    """Makes a refusal name the strategy, and point at it."""
     try:
         yield
     except InvalidRequestError as error:
@@ -144,9 +140,7 @@ def _checked(strategy: Strategy, request: spec.BacktestRequest, setting: Setting
     if strategy.signals:
         lag, panel = strategy.signal_lag, setting.panel
         if setting.start < lag:
-            raise InvalidRequestError(
-                f"Its signals need {lag} periods before data.start.", "/policy"
-            )
+            raise InvalidRequestError(f"Its signals need {lag} periods before data.start.")
         panel.require_columns(strategy.signals, "/policy")
         panel.rows(setting.start - lag, len(panel) - lag).columns(
             strategy.signals
@@ -154,8 +148,7 @@ def _checked(strategy: Strategy, request: spec.BacktestRequest, setting: Setting
     if strategy.own_frequency and request.rebalances_per_year not in (None, strategy.own_frequency):
         raise InvalidRequestError(
             f"It is trained to trade {strategy.own_frequency:g} times a year. Set "
-            "rebalances_per_year to that, or leave it out.",
-            "/policy",
+            "rebalances_per_year to that, or leave it out."
         )
     years = max(
         len(setting.tested) / setting.panel.periods_per_year,
@@ -164,14 +157,12 @@ def _checked(strategy: Strategy, request: spec.BacktestRequest, setting: Setting
     if strategy.only_horizon and years > strategy.only_horizon + 1e-9:
         raise InvalidRequestError(
             f"It starts from no money, so it cannot begin a new mandate after its "
-            f"{strategy.only_horizon:g} years. Test no more than that.",
-            "/policy",
+            f"{strategy.only_horizon:g} years. Test no more than that."
         )
     if isinstance(request.mode, spec.Bootstrapped) and len(strategy.rules) > 1:
         raise InvalidRequestError(
             "It depends on dates, which a bootstrap shuffles, so it would see the future. "
-            "Use rolling windows.",
-            "/type",
+            "Use rolling windows."
         )
     return strategy
 
@@ -196,12 +187,11 @@ def _timetables(
     setting: Setting,
     strategy: Strategy,
     horizon: int | None,
-    lagged: bool,
 ) -> tuple[Timetable, Timetable | None]:
     tested, per_year = setting.tested, strategy.own_frequency or request.rebalances_per_year
 
     def timetable(decisions: Integers, periods: int) -> Timetable:
-        trades = delayed(decisions, request.execution_lag * lagged, periods)
+        trades = delayed(decisions, request.execution_lag, periods)
         times = np.append(trades, periods) / tested.periods_per_year
         funding = read_funding(request.initial_wealth, request.cash_flows, times)
         return Timetable(decisions[: len(trades)], trades, periods, funding)

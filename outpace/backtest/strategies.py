@@ -81,7 +81,6 @@ def warm_up_rows(given: spec.Strategy, frequency: float) -> int:
 def read_strategy(
     given: spec.Strategy, setting: Setting, find: Callable[[str], Policy]
 ) -> Strategy:
-    """A refusal points into the strategy."""
     match given:
         case spec.Fixed():
             return replace(fixed(given.weights), holds_on=given.type == "buy_and_hold")
@@ -97,9 +96,7 @@ def read_strategy(
         setting.start + on_calendar(setting.tested, given.refits_per_year, "/refits_per_year")
     ).tolist()
     if len(rows) > MOST_REFITS:
-        raise InvalidRequestError(
-            f"That is {len(rows):,} refits; the limit is {MOST_REFITS:,}.", "/refits_per_year"
-        )
+        raise InvalidRequestError(f"That is {len(rows):,} refits; the limit is {MOST_REFITS:,}.")
     pasts = _pasts(setting, rows, given.window_years)
     if given.job is None:
         assert given.allocator
@@ -122,8 +119,7 @@ def _schedule(given: spec.Schedule, setting: Setting) -> Strategy:
     if min(entries) > setting.start:
         raise InvalidRequestError(
             f"The test's first period is {setting.tested.span.start}, and no weights are dated "
-            "before it. Add some, or set data.start later.",
-            "/weights",
+            "before it. Add some, or set data.start later."
         )
     rows = sorted(entries)
     assets = sorted({name for weights in given.weights.values() for name in weights})
@@ -136,16 +132,13 @@ def _stored(policy: Policy, setting: Setting) -> Strategy:
     if isinstance(policy, ConstantPolicy):
         return replace(fixed(policy.terms.weights), trained_on=policy.terms.trained_on)
     if not isinstance(policy, RcnnPolicy):
-        raise InvalidRequestError(
-            "This is a payoff, not weights; use the `tradable` policy.", "/policy"
-        )
+        raise InvalidRequestError("This is a payoff, not weights; use the `tradable` policy.")
     terms, frequency = policy.terms, setting.panel.periods_per_year
     # A model has no frequency of its own, so any data that can be traded often enough will do.
     if terms.trained_on and terms.periods_per_year != frequency:
         raise InvalidRequestError(
             f"The policy was trained on {terms.periods_per_year:g} periods a year, and this "
-            f"data has {frequency:g}.",
-            "/policy",
+            f"data has {frequency:g}."
         )
     return Strategy(
         terms.assets,
@@ -164,14 +157,11 @@ def _pasts(setting: Setting, rows: list[int], years: float | None) -> list[Panel
     window = round(years * setting.panel.periods_per_year) if years else None
     needed = max(window or 0, FEWEST_PERIODS)
     if window and window < FEWEST_PERIODS:
-        raise InvalidRequestError(
-            f"A fit needs a window of {FEWEST_PERIODS} periods or more.", "/window_years"
-        )
+        raise InvalidRequestError(f"A fit needs a window of {FEWEST_PERIODS} periods or more.")
     if rows[0] < needed:
         raise InvalidRequestError(
             f"The first fit needs {needed} periods before data.start, and there are {rows[0]}. "
-            "Start later.",
-            "/type",
+            "Start later."
         )
     return [setting.panel.rows(row - window if window else 0, row) for row in rows]
 
@@ -183,9 +173,7 @@ def _allocated(
     setting.panel.require_returns(assets, "/assets")
     require_held([name for view in given.views for name in view.weights], assets, "/views")
     if (given.max_weight or 1) * len(assets) < 1:
-        raise InvalidRequestError(
-            f"At that max_weight, {name_some(assets)} do not sum to 1.", "/max_weight"
-        )
+        raise InvalidRequestError(f"At that max_weight, {name_some(assets)} do not sum to 1.")
     setting.panel.rows(rows[0] - len(pasts[0]), rows[-1]).columns(assets).require_no_gaps()
 
     def fit(past: Panel) -> Rule:
@@ -201,9 +189,7 @@ def _trained(
     changes: dict[str, object] = {"seed": setting.seed if job.seed is None else job.seed}
     if not isinstance(job, RcnnRequest):
         if len(job.sizes or []) != 1 or job.calibration_periods or job.calibration_end:
-            raise InvalidRequestError(
-                "Give exactly one size, and no calibration window.", "/job/sizes"
-            )
+            raise InvalidRequestError("Give exactly one size, and no calibration window.")
         job = job.model_copy(update=changes)
         plans = [deep.make_plan(job, past) for past in pasts]
         return Strategy(
@@ -211,7 +197,7 @@ def _trained(
         )
     if not isinstance(job.scenarios, Resampled):
         raise InvalidRequestError(
-            "A model has nothing to refit; train it once and test the policy.", "/job/scenarios"
+            "A model has nothing to refit; train it once and test the policy."
         )
     job = job.model_copy(update=changes | {"holdout_fraction": 0})
     refits = [rcnn.make_plan(job, past) for past in pasts]

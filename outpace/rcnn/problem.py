@@ -67,25 +67,8 @@ class Problem:
         request, panel, architecture = plan.request, history.panel, plan.architecture
         benchmark_returns = panel.returns @ [plan.benchmark.get(name, 0.0) for name in panel.assets]
         columns = _residual_last(history, architecture, benchmark_returns)
-        assets, benchmark = (
-            columns[: architecture.assets],
-            np.array([plan.benchmark.get(name, 0.0) for name in columns]),
-        )
-        scaling, doubt = SignalScaling.of(history.signals.returns), Regularisation()
-        scenarios: Scenarios
-        training: Scenarios
-        if isinstance(request.scenarios, Parametric):
-            market = Market.of(request.scenarios, columns, plan.times[1])
-            scenarios = Diffusion(market, len(assets), benchmark, len(plan.times) - 1)
-            training = replace(scenarios, mirrored=True)
-        else:
-            table = _table(history, columns, scaling)
-            scenarios = Bootstrap(table, len(assets), benchmark, block_size, plan.dates)
-            if request.regularisation == "auto":
-                doubt = regularisation.choose(len(assets), len(panel) / panel.periods_per_year)
-            elif request.regularisation != "none":
-                doubt = request.regularisation
-            training = regularisation.regularise(scenarios, doubt)
+        assets, scaling = columns[: architecture.assets], SignalScaling.of(history.signals.returns)
+        scenarios, training, doubt = _scenarios(plan, history, columns, scaling, block_size)
         calendar = calendars.build(
             plan.times,
             plan.funding,
@@ -94,15 +77,12 @@ class Problem:
             panel.periods_per_year,
             architecture.features,
         )
-        rollout = Rollout(
-            architecture, calendar, read_costs(request.costs, assets), plan.funding.opening
-        )
+        free = Rollout(architecture, calendar, Costs(), plan.funding.opening)
+        rollout = replace(free, costs=read_costs(request.costs, assets))
         return cls(
             columns=tuple(columns),
             rollout=rollout,
-            training_rollout=replace(rollout, costs=Costs())
-            if request.training.ignore_costs
-            else rollout,
+            training_rollout=free if request.training.ignore_costs else rollout,
             scenarios=scenarios,
             training_scenarios=training,
             regularisation=doubt,
@@ -147,6 +127,25 @@ def in_chunks(scenarios: Scenarios, key: int, count: int) -> Iterator[Paths]:
     size = paths_within(scenarios, _CHUNK_BYTES, _CHUNK_PATHS)
     for first in range(0, count, size):
         yield scenarios.draw(key, min(size, count - first), first)
+
+
+def _scenarios(
+    plan: Plan, history: History, columns: list[str], scaling: SignalScaling, block_size: float
+) -> tuple[Scenarios, Scenarios, Regularisation]:
+    """Those for testing, those for training, and the regularisation that sets them apart."""
+    request, assets, doubt = plan.request, plan.architecture.assets, Regularisation()
+    benchmark = np.array([plan.benchmark.get(name, 0.0) for name in columns])
+    if isinstance(request.scenarios, Parametric):
+        market = Market.of(request.scenarios, columns, plan.times[1])
+        model = Diffusion(market, assets, benchmark, len(plan.times) - 1)
+        return model, replace(model, mirrored=True), doubt
+    if request.regularisation == "auto":
+        doubt = regularisation.choose(assets, len(history) / history.panel.periods_per_year)
+    elif request.regularisation != "none":
+        doubt = request.regularisation
+    table = _table(history, columns, scaling)
+    resampled = Bootstrap(table, assets, benchmark, block_size, plan.dates)
+    return resampled, regularisation.regularise(resampled, doubt), doubt
 
 
 def _table(history: History, columns: list[str], scaling: SignalScaling) -> Floats:

@@ -109,8 +109,9 @@ class Rollout:
         return Account(float(self.opening), float(self.costs.management), *pays)
 
     @cached_property
-    def _table(self) -> Floats:
-        return _asset_table(self.architecture, self.costs)
+    def _prepared(self) -> dict[Any, tuple[Any, Any, Any, Any, Any]]:
+        """The arguments that no call changes, by precision. Training makes thousands of calls."""
+        return {}
 
     def _inputs(
         self, parameters: Floats, returns: Floats
@@ -119,9 +120,15 @@ class Rollout:
         _, steps, columns, _ = returns.shape
         if columns != network.assets + 1 + network.signals or steps > len(self.calendar):
             raise ValueError("The paths do not fit the network or the calendar.")
-        _check_calendar(network, self.calendar)
-        unpacked = _unpack(network, parameters, self._table, dtype)
-        return *unpacked, tuple(self._account), np.ascontiguousarray(self.calendar, dtype), returns
+        if dtype not in self._prepared:
+            _check_calendar(network, self.calendar)
+            calendar = np.ascontiguousarray(self.calendar, dtype)
+            self._prepared[dtype] = (
+                *_unpack(network, self.costs, dtype),
+                tuple(self._account),
+                calendar,
+            )
+        return _checked(network, parameters, dtype), *self._prepared[dtype], returns
 
     def _memory(self, returns: Floats) -> Floats:
         return _per_thread(returns, 2 * _scratch_rows(self.architecture), LANES)
@@ -143,8 +150,11 @@ def allocate(
     given = pad_paths(np.vstack([rows, states]), np.float64)
     answers = np.empty((features + architecture.assets, given.shape[1]))
     memory = aligned_empty((len(given) + _scratch_rows(architecture), LANES), np.float64)
-    table = _asset_table(architecture, Costs())
-    launch.allocate(*_unpack(architecture, parameters, table, np.float64), given, answers, memory)
+    network = (
+        _checked(architecture, parameters, np.float64),
+        *_unpack(architecture, Costs(), np.float64),
+    )
+    launch.allocate(*network, given, answers, memory)
     return answers[:features, :count], answers[features:, :count]
 
 
@@ -159,7 +169,12 @@ def _per_thread(returns: Floats, rows: int, width: int) -> Floats:
 
 
 def _scratch_rows(architecture: Architecture) -> int:
-    return sum(architecture.sizes.tolist()) + ASSET_ROWS * architecture.assets
+    return (
+        architecture.features
+        + sum(architecture.hidden)
+        + (ASSET_ROWS + 1) * architecture.assets
+        + 1
+    )
 
 
 def _asset_table(architecture: Architecture, costs: Costs) -> Floats:
@@ -173,11 +188,13 @@ def _asset_table(architecture: Architecture, costs: Costs) -> Floats:
     return np.vstack([table, region.equalities, region.walls])
 
 
-def _unpack(
-    network: Architecture, parameters: Floats, table: Floats, dtype: Any
-) -> tuple[Any, Any, Any, Any]:
+def _checked(network: Architecture, parameters: Floats, dtype: Any) -> Floats:
     if parameters.shape != (network.parameter_count,):
         raise ValueError("The parameters do not fit the network.")
+    return np.ascontiguousarray(parameters, dtype)
+
+
+def _unpack(network: Architecture, costs: Costs, dtype: Any) -> tuple[Any, Any, Any]:
     region = network.region
     shape = Shape(
         int(network.head),
@@ -188,4 +205,4 @@ def _unpack(
         *((len(region.equalities), len(region.walls)) if region else (-1, 0)),
     )
     # Plain tuples, because numba takes far longer to work out the type of a named one.
-    return np.ascontiguousarray(parameters, dtype), network.sizes, table.astype(dtype), tuple(shape)
+    return network.sizes, _asset_table(network, costs).astype(dtype), tuple(shape)

@@ -8,9 +8,8 @@ from outpace.errors import InvalidRequestError, name_some
 from outpace.rcnn.limits import require_held
 from outpace.rollout import layout
 from outpace.rollout.layout import Floats
+from outpace.specs.base import MOST_MONEY
 from outpace.specs.mandate import CashFlows, Costs, Rate
-
-_LEAST_MONEY = 1e-18
 
 
 @dataclass(frozen=True)
@@ -39,12 +38,16 @@ def read_funding(initial_wealth: float, given: CashFlows, times: Floats) -> Fund
         flows[date] += payment.amount
     balance = initial_wealth + np.cumsum(flows)
     first = balance[0] if initial_wealth else balance[np.argmax(flows != 0)]
-    if first < _LEAST_MONEY:
+    if first < 1 / MOST_MONEY:
         raise InvalidRequestError(
             "There is no money: initial_wealth and the first cash flow must total over 0.",
             "/initial_wealth",
         )
     unit = float(initial_wealth + flows.clip(0).sum())
+    if unit > MOST_MONEY:
+        raise InvalidRequestError(
+            f"More than {MOST_MONEY:g} is paid in; use a larger unit of money.", "/cash_flows"
+        )
     return Funding(unit, initial_wealth / unit, flows / unit)
 
 

@@ -65,7 +65,7 @@ def _hold_out(plan: Plan, split: Split, progress: Progress) -> Holdout:
 def _opening_weights(plan: Plan, policy: RcnnPolicy) -> dict[str, float]:
     """The first purchase, from cash, with any signals at their latest values."""
     funding, date = plan.funding, plan.funding.first_funded
-    money = funding.unit * (funding.opening + funding.flows[date])
+    money = funding.unit * min(funding.opening + funding.flows[date], 1)
     state = {"time": plan.times[date], "wealth": money, "benchmark_wealth": money}
     state |= {"holdings": {}, "signals": plan.history.latest_signals}
     return policy.allocate({"states": [state]}).allocations[0].weights

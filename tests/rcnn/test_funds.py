@@ -165,6 +165,7 @@ def test_stepping_through_the_live_policy_gives_the_tested_wealth(history, quick
     ("changes", "pointer", "cause"),
     [
         ({"initial_wealth": 0}, "/initial_wealth", "no money"),
+        ({"cash_flows": {"per_year": 1e18}}, "/cash_flows", "larger unit"),
         (
             {"cash_flows": {"schedule": [{"time": 2, "amount": 1}]}},
             "/cash_flows/schedule/0/time",

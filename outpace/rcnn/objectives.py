@@ -53,9 +53,9 @@ def build_loss(objective: spec.Objective, times: Floats, unit: float) -> Loss:
             elevation = torch.tensor(np.exp(beta * times), dtype=torch.float32)[:, None]
             intervals = torch.tensor(np.diff(times, prepend=0), dtype=torch.float32)
             return Loss(2, partial(_cumulative, elevation, intervals, one_sided))
-        case spec.Terminal(beta=beta, target=target):
+        case spec.Terminal(beta=beta, target=target, margin=margin):
             raised = 0 if beta is None else math.exp(beta * times[-1])
-            return Loss(2, partial(_terminal, raised, (target or 0) / unit, one_sided))
+            return Loss(2, partial(_terminal, raised, (target or margin or 0) / unit, one_sided))
         case spec.MeanVariance(risk_aversion=aversion):
             return Loss(1, score=lambda final: aversion * (final - final.mean()).square() - final)
         case spec.MeanCvar(tail=tail, tail_weight=weight):

@@ -26,13 +26,18 @@ class Terminal(Spec):
     """The fixed amount."""
     beta: Beta | None = None
     """In place of `target`: the yearly rate that raises the benchmark, by default 0.02."""
+    margin: PositiveMoney | None = None
+    """An amount that raises the benchmark; `beta` is then 0 by default.
+
+    The deviation from the benchmark plus a margin is least at the best information ratio.
+    """
 
     @model_validator(mode="after")
     def _has_one_target(self) -> Self:
-        if self.target is not None and self.beta is not None:
-            raise ValueError("Give target or beta, not both")
+        if self.target is not None and (self.beta is not None or self.margin is not None):
+            raise ValueError("Give a fixed target, or a beta or margin, not both")
         if self.target is None and self.beta is None:
-            object.__setattr__(self, "beta", DEFAULT_BETA)
+            object.__setattr__(self, "beta", 0.0 if self.margin else DEFAULT_BETA)
         return self
 
 

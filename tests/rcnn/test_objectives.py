@@ -57,6 +57,17 @@ def test_mean_variance_matches_li_and_ng():
     )
 
 
+def test_a_margin_over_the_benchmark_gives_the_best_information_ratio():
+    """The lead over the benchmark is itself a fund, so Li and Ng's bound holds for it."""
+    objective = {"type": "terminal_deviation", "margin": 10}
+    terms = {"benchmark": {"stock": 0.5, "bond": 0.5}, "constraints": {"max_long": 3}}
+    found = on_two_assets(objective, horizon_years=3, rebalances_per_year=4, **terms)
+    premium = np.exp(MU / 4) - np.exp(RATE / 4)
+    squared_sharpe = premium**2 / (np.exp(MU / 2) * np.expm1(SIGMA**2 / 4))
+    best = ((1 + squared_sharpe) ** 12 - 1) ** 0.5
+    assert found.result.resampled.information_ratio == pytest.approx(best, rel=0.01)
+
+
 def test_mean_cvar_matches_one_period_by_hand():
     objective = {"type": "mean_cvar", "tail": 0.1, "tail_weight": 0.5}
     assets = {"a": {"mu": 0.1, "sigma": 0.2}, "b": {"mu": 0.04, "sigma": 0.1}}

@@ -75,6 +75,13 @@ class CrashedError(OutpaceError):
     slug, title = "crashed", "The job crashed its worker"
 
 
+def require_among(
+    names: Iterable[str], known: Iterable[str], what: str, pointer: str | None = None
+) -> None:
+    if unknown := sorted(set(names) - set(known)):
+        raise InvalidRequestError(f"Not among {what}: {name_some(unknown)}.", pointer)
+
+
 def json_pointer(*parts: object) -> str:
     return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in parts)
 

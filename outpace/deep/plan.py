@@ -8,7 +8,7 @@ import numpy as np
 from outpace.data.panel import Panel
 from outpace.deep.selection import Limits, Vector
 from outpace.deep.window import Window
-from outpace.errors import InvalidRequestError, name_some
+from outpace.errors import InvalidRequestError, name_some, require_among
 from outpace.specs.base import settled_seed
 from outpace.specs.deep import DeepRequest, HoldingLimits, Target
 
@@ -136,8 +136,7 @@ def _target(target: Target, rows: Panel) -> Vector:
 
 
 def _require_stocks(names: list[str], stocks: list[str], pointer: str) -> None:
-    if unknown := sorted(set(names) - set(stocks)):
-        raise InvalidRequestError(f"Not among the job's stocks: {name_some(unknown)}.", pointer)
+    require_among(names, stocks, "the job's stocks", pointer)
 
 
 def _limits(given: HoldingLimits, stocks: list[str]) -> Limits:

@@ -1,5 +1,6 @@
 """Turns named limits into the kernel's `Region`, or says which of them conflict."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +9,7 @@ from scipy import sparse
 from scipy.linalg import orth
 from scipy.optimize import linprog
 
-from outpace.errors import InvalidRequestError, name_some
+from outpace.errors import InvalidRequestError, name_some, require_among
 from outpace.rollout.layout import Floats, Region
 from outpace.specs.mandate import Bound, Constraints
 
@@ -88,11 +89,8 @@ def read_limits(given: Constraints, assets: list[str]) -> Polytope:
     return Polytope(np.array(rows, float), np.array(limits, float), list(names), max_short)
 
 
-def require_held(names: Any, assets: list[str], pointer: str) -> None:
-    if unknown := sorted(set(names) - set(assets)):
-        raise InvalidRequestError(
-            f"Not among the assets that may be held: {name_some(unknown)}.", pointer
-        )
+def require_held(names: Iterable[str], assets: list[str], pointer: str | None = None) -> None:
+    require_among(names, assets, "the assets that may be held", pointer)
 
 
 def _by_asset(bound: Bound | None, assets: list[str], field: str) -> dict[str, float]:

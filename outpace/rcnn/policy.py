@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from outpace.errors import InvalidRequestError, name_some
+from outpace.errors import InvalidRequestError, name_some, require_among
 from outpace.orders import valued, with_orders
 from outpace.policy_file import Tensors, layer_tensors, layers_in, pack
 from outpace.rcnn import calendar as calendars
@@ -180,10 +180,7 @@ class RcnnPolicy:
                 "This policy weighs trading costs, so it needs the holdings; give {} for all cash.",
                 pointer,
             )
-        if unknown := sorted(set(holdings) - set(self.terms.assets)):
-            raise InvalidRequestError(
-                f"Not among the policy's assets: {name_some(unknown)}.", pointer
-            )
+        require_among(holdings, self.terms.assets, "the policy's assets", pointer)
         total, gross = sum(holdings.values()), sum(map(abs, holdings.values()))
         if gross and total <= 1e-6 * gross:
             raise InvalidRequestError("The holdings must be worth more than 0 in all.", pointer)

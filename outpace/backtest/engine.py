@@ -49,14 +49,19 @@ class Course:
     def first_purchase(self) -> int:
         return int(self.timetable.trades[self.timetable.funding.first_funded])
 
+    @cached_property
+    def _empty(self) -> Floats:
+        """1 for each period before which no money has come in."""
+        empty = np.zeros(self.timetable.periods)
+        if not self.timetable.funding.opening:
+            empty[: self.first_purchase + 1] = 1
+        return empty
+
     def advance(
         self, ledger: Ledger, span: slice, orders: Integers, targets: Floats, positions: bool
     ) -> Entries:
-        empty = np.arange(self.timetable.periods)[span] <= (
-            -1 if self.timetable.funding.opening else self.first_purchase
-        )
         return ledger.advance(
-            self.rows[:, span], orders, targets, self.flows[span], empty.astype(float), positions
+            self.rows[:, span], orders, targets, self.flows[span], self._empty[span], positions
         )
 
 
@@ -103,53 +108,43 @@ class _Mandate:
         self._strategy, self._policies, self._course, self._fund = strategy, policies, course, fund
         self._terms = terms = policies[0].terms
         self._benchmark = course.ledger(list(terms.benchmark), Costs())
+        self._mix = np.array([list(terms.benchmark.values())])
         self._signals = course.panel.columns(strategy.signals).returns
         self._began, self._mandates, self._outside = 0, 1, 0
         self._scale = self._scale_for(fund.wealth)
         self._seen = {0: (fund.wealth.copy(), fund.wealth.copy(), fund.holdings.copy())}
 
     def run(self, in_force: Integers) -> Run:
-        course, timetable, parts = self._course, self._course.timetable, []
-        ends, mix = (
-            np.append(timetable.trades[1:], timetable.periods),
-            np.array([list(self._terms.benchmark.values())]),
-        )
-        own = np.arange(len(course.rows))[:, None]
-        for step, (decision, trade, end) in enumerate(
-            zip(timetable.decisions, timetable.trades, ends, strict=True)
-        ):
-            weights, span = self._decide(decision, trade, in_force[:, step]), slice(trade, end)
-            trading = np.arange(end - trade) == 0
-            part = course.advance(self._fund, span, np.where(trading, own, HOLD), weights, True)
-            level = course.advance(
-                self._benchmark, span, np.where(trading, 0, HOLD), mix, False
-            ).wealth
-            for later in timetable.decisions[
-                (timetable.decisions > trade) & (timetable.decisions <= end)
-            ]:
-                at = later - trade - 1
-                self._seen[later] = (
-                    part.wealth[:, at],
-                    level[:, at].copy(),
-                    part.positions[:, at, 1].copy(),
-                )
-            parts.append(
-                part if len(own) == 1 else replace(part, positions=part.positions[:, :, :0].copy())
-            )
-        entries = Entries(
-            *(
-                np.concatenate([getattr(part, each.name) for part in parts], 1)
-                for each in fields(Entries)
-            )
-        )
-        return Run(entries, course.first_purchase, self._mandates, self._outside)
+        timetable = self._course.timetable
+        ends = np.append(timetable.trades[1:], timetable.periods)
+        parts = []
+        for step, decision in enumerate(timetable.decisions):
+            trade = timetable.trades[step]
+            weights = self._decide(decision, trade, in_force[:, step])
+            parts.append(self._hold(weights, trade, ends[step]))
+        names = [each.name for each in fields(Entries)]
+        joined = (np.concatenate([getattr(part, name) for part in parts], 1) for name in names)
+        return Run(Entries(*joined), self._course.first_purchase, self._mandates, self._outside)
+
+    def _hold(self, weights: Floats, trade: int, end: int) -> Entries:
+        """Trades and holds until `end`, noting the state at each decision on the way."""
+        course, span, trading = self._course, slice(trade, end), np.arange(end - trade) == 0
+        own = np.where(trading, np.arange(len(weights))[:, None], HOLD)
+        part = course.advance(self._fund, span, own, weights, True)
+        shared = np.where(trading, 0, HOLD)
+        level = course.advance(self._benchmark, span, shared, self._mix, False).wealth
+        decisions = course.timetable.decisions
+        first, stop = np.searchsorted(decisions, [trade, end], "right")
+        for later in decisions[first:stop]:
+            at = later - trade - 1
+            holdings = part.positions[:, at, 1].copy()
+            self._seen[later] = part.wealth[:, at], level[:, at].copy(), holdings
+        return part if len(own) == 1 else replace(part, positions=part.positions[:, :, :0].copy())
 
     def _decide(self, decision: int, trade: int, in_force: Integers) -> Floats:
         wealth, benchmark, holdings = self._seen.pop(decision)
-        frequency, terms = self._course.panel.periods_per_year, self._terms
-        if (
-            decision - self._began
-        ) / frequency > terms.horizon_years - 0.25 / terms.rebalances_per_year:
+        terms = self._terms
+        if self._clock(decision) > terms.horizon_years - 0.25 / terms.rebalances_per_year:
             benchmark = self._renew(decision, wealth)
         money = np.maximum([wealth, benchmark] + self._course.flows[trade], 0) / self._scale
         signals = self._signals[self._course.rows[:, decision] - self._strategy.signal_lag]
@@ -159,19 +154,17 @@ class _Mandate:
             order = [self._strategy.assets.index(name) for name in policy.terms.assets]
             held = holdings[paths][:, order if policy.terms.sees_holdings else []]
             states = np.vstack([money[:, paths], signals[paths].T, held.T])
-            chosen, outside = policy.weights_at(
-                np.full(paths.sum(), (decision - self._began) / frequency), states
-            )
+            chosen, outside = policy.weights_at(np.full(paths.sum(), self._clock(decision)), states)
             weights[np.ix_(paths, order)] = chosen.T
             self._outside += int((outside & (money[0, paths] > 0)).sum())
         return weights
 
+    def _clock(self, decision: int) -> float:
+        return (decision - self._began) / self._course.panel.periods_per_year
+
     def _renew(self, decision: int, wealth: Floats) -> Floats:
-        self._began, self._mandates, self._scale = (
-            decision,
-            self._mandates + 1,
-            self._scale_for(wealth),
-        )
+        self._began, self._scale = decision, self._scale_for(wealth)
+        self._mandates += 1
         # With a lag, the benchmark has moved on since the decision; it restarts from the fund now.
         self._benchmark.wealth[:] = self._fund.wealth
         for later_wealth, later_benchmark, _ in self._seen.values():

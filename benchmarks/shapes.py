@@ -8,7 +8,7 @@ import time
 import outpace
 from benchmarks.service import fresh_server, on_data
 from benchmarks.timing import median_seconds
-from outpace.jobs import warm_up
+from outpace.warm_up import warm_up
 from tests import market_data
 from tests.market_data import PAPER_JOB, compounded, paper_history
 

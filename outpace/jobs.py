@@ -13,7 +13,7 @@ from outpace.backtest import plan as backtest
 from outpace.backtest.job import run_backtest
 from outpace.data.frames import from_frame
 from outpace.data.panel import Panel
-from outpace.data.samples import EXAMPLE_BACKTEST, EXAMPLE_JOB, SAMPLES
+from outpace.data.samples import SAMPLES
 from outpace.deep import plan as deep
 from outpace.errors import DivergedError, InvalidRequestError, NotFoundError, name_some
 from outpace.policies import Policy
@@ -90,7 +90,7 @@ def run(
         return policies[name]
 
     if data is None:
-        return execute(job, Source(_sample, policy), progress)
+        return execute(job, Source(_sample, policy), Progress(progress))
     options = {
         "values": values,
         "unit": unit,
@@ -98,7 +98,7 @@ def run(
         "signals": signals,
     }
     panel = from_frame(data, parse(ReadOptions, options))
-    return execute(job, Source(lambda _: panel, policy), progress)
+    return execute(job, Source(lambda _: panel, policy), Progress(progress))
 
 
 def prepare(request: JobRequest, source: Source) -> tuple[JobRequest, list[Single]]:
@@ -118,7 +118,7 @@ def prepare(request: JobRequest, source: Source) -> tuple[JobRequest, list[Singl
 def execute(
     request: JobRequest,
     source: Source,
-    listener: Listener | None = None,
+    progress: Progress,
     new_id: Callable[[], str] | None = None,
 ) -> Outcome:
     """Does the work. `new_id` names the policies; by default they are numbered."""
@@ -132,11 +132,9 @@ def execute(
     with reproducible():
         if isinstance(request, SweepRequest):
             request = sweep.with_seed(request)
-            return Outcome(
-                request, _sweep_in_turn(request, source, Progress(listener), keep), policies
-            )
+            return Outcome(request, _sweep_in_turn(request, source, progress, keep), policies)
         plan = _plan(request, source)
-        return Outcome(plan.request, _carry_out(plan, Progress(listener), keep), policies)
+        return Outcome(plan.request, _carry_out(plan, progress, keep), policies)
 
 
 def _sample(dataset: str | None) -> Panel | None:
@@ -191,14 +189,6 @@ def _sweep_in_turn(
         except DivergedError as error:
             endings.append(sweep.Ending(None, error=error.problem))
     return sweep.gather(request, endings)
-
-
-def warm_up() -> None:
-    """Loads the libraries and compiles the kernels, by running the smallest real jobs."""
-    small = {"train_paths": 100, "test_paths": 100}
-    quick = {"horizon_years": 1, "holdout_fraction": 0, "training": {"steps": 20}}
-    run(EXAMPLE_JOB | quick | {"scenarios": small})
-    run(EXAMPLE_BACKTEST)
 
 
 @contextmanager

@@ -15,6 +15,8 @@ class Progress:
     stage: str = ""
     start: float = 0.0
     end: float = 1.0
+    on_loss: Callable[[float], None] | None = None
+    """Called with the latest training loss, before the listener."""
 
     def part(self, start: float, end: float, stage: str) -> "Progress":
         stage = f"{self.stage}: {stage}" if self.stage else stage
@@ -22,7 +24,9 @@ class Progress:
         part.report(0)
         return part
 
-    def report(self, done: float) -> None:
+    def report(self, done: float, loss: float | None = None) -> None:
+        if self.on_loss and loss is not None:
+            self.on_loss(loss)
         if self.listener:
             self.listener(self._overall(done), self.stage)
 

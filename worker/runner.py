@@ -10,10 +10,12 @@ from app.store.queue import TrainedPolicy
 from app.store.tables import new_id
 from outpace.data.panel import Panel
 from outpace.errors import OutpaceError
-from outpace.jobs import Source, execute, warm_up
+from outpace.jobs import Source, execute
 from outpace.policies import load_policy
+from outpace.progress import Progress
 from outpace.specs.kinds import JobRequest
 from outpace.specs.parsing import parse
+from outpace.warm_up import warm_up
 from worker.messages import Failed, Order, Progressed, Succeeded
 
 log = logging.getLogger(__name__)
@@ -39,7 +41,7 @@ def _carry_out(order: Order, supervisor: Connection) -> Succeeded | Failed:
                 lambda _: Panel.from_bytes(order.dataset) if order.dataset else None,
                 lambda id: load_policy(order.policies[id]),
             ),
-            lambda share, stage: supervisor.send(Progressed(share, stage)),
+            Progress(lambda share, stage: supervisor.send(Progressed(share, stage))),
             new_id,
         )
     except OutpaceError as error:

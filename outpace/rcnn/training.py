@@ -31,6 +31,7 @@ it can drive the outputs so deep into the activation's flat region that they nev
 RACE_SHARE = 0.1
 SELECTION_PATHS = 8192
 ENVELOPE_PATHS = 32_768
+REPORT_STEPS = 20
 CURVE_POINTS = 50
 
 _BATCH_BYTES = 2**26
@@ -87,6 +88,10 @@ class _Contender:
         self._optimiser.step(gradient, rate)
 
     @property
+    def recent_loss(self) -> float:
+        return float(np.mean(self.losses[-REPORT_STEPS:]))
+
+    @property
     def strategy(self) -> Strategy:
         return Strategy(self.network.rollout, self.network.theta.detach().numpy())
 
@@ -104,8 +109,8 @@ def train(problem: Problem, mix: Floats, paths: int, steps: int, progress: Progr
         for contender in contenders:
             contender.learn(batch, rate, tether)
         done += len(contenders)
-        if step % 20 == 0:
-            progress.report(done / work)
+        if step % REPORT_STEPS == 0:
+            progress.report(done / work, min(each.recent_loss for each in contenders))
     stretches = np.array_split(np.array(contenders[0].losses), min(CURVE_POINTS, steps))
     strategy = _held_to_states_seen(problem, contenders[0].strategy, min(paths, ENVELOPE_PATHS))
     return Trained(strategy, np.array([stretch.mean() for stretch in stretches]))

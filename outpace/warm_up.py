@@ -1,12 +1,57 @@
-"""Gets a process ready to run jobs."""
+"""Gets a process ready to answer at once. Each kernel is compiled once, and serves every shape."""
+
+from typing import Any
+
+import numpy as np
+from numba.core import event
 
 from outpace.data.samples import EXAMPLE_BACKTEST, EXAMPLE_JOB
 from outpace.jobs import run
+from outpace.progress import Listener
+from outpace.rollout.cpu import allocate
+from outpace.rollout.layout import FEATURE_LIMITS, Architecture
+
+LOADING = "loading the libraries"
+COMPILING = "compiling, which happens once after an install"
+
+_SMALLEST_JOB = EXAMPLE_JOB | {
+    "horizon_years": 1,
+    "holdout_fraction": 0,
+    "training": {"steps": 20},
+    "scenarios": {"train_paths": 100, "test_paths": 100},
+    "device": "cpu",
+}
 
 
-def warm_up() -> None:
-    """Loads the libraries and compiles the kernels, by running the smallest real jobs."""
-    small = {"train_paths": 100, "test_paths": 100}
-    quick = {"horizon_years": 1, "holdout_fraction": 0, "training": {"steps": 20}}
-    run(EXAMPLE_JOB | quick | {"scenarios": small})
-    run(EXAMPLE_BACKTEST)
+def warm_up(listener: Listener | None = None) -> None:
+    """Loads the libraries and every kernel, by running the smallest real jobs.
+
+    `listener` hears `COMPILING` only if a kernel is not in the cache on disk.
+    """
+    tell = listener or (lambda share, stage: None)
+    tell(0, LOADING)
+    with event.install_listener("numba:compile", _CompileNotice(tell)):
+        for job in _SMALLEST_JOB, EXAMPLE_BACKTEST:
+            run(job)
+
+
+def warm_up_allocations() -> None:
+    """Loads the one kernel that answers allocations. It does not import torch."""
+    network = Architecture.of_policy(2, (), 1)
+    dates = np.ones((1, FEATURE_LIMITS + 2 * network.features))
+    allocate(network, np.zeros(network.parameter_count), dates, np.ones((2, 1)))
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Passes on the first of numba's compiles."""
+
+    def __init__(self, listener: Listener) -> None:
+        self._listener, self._told = listener, False
+
+    def on_start(self, _: Any) -> None:
+        if not self._told:
+            self._told = True
+            self._listener(0, COMPILING)
+
+    def on_end(self, _: Any) -> None:
+        pass

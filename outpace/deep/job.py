@@ -23,6 +23,7 @@ from outpace.deep.selection import Vector
 from outpace.deep.tradable import fit_tradable
 from outpace.deep.validation import RESAMPLES, Judge, resample
 from outpace.deep.window import Window
+from outpace.devices import settle_device
 from outpace.progress import Progress
 from outpace.scenarios.bootstrap import stream_key
 from outpace.specs import deep_result as spec
@@ -43,7 +44,7 @@ class _Stream(IntEnum):
 
 def run_deep_portfolio(plan: Plan, progress: Progress, keep: Keep) -> spec.DeepResult:
     """`keep` takes a policy to be stored, and returns the id that it will have."""
-    window, later = plan.calibration, plan.validation
+    device, window, later = settle_device(plan.request), plan.calibration, plan.validation
     draws = resample(window, stream_key(plan.seed, _Stream.CALIBRATION), plan.request.resamples)
     counts = np.array([np.bincount(rows, minlength=len(window)) for rows in draws], float)
     judge = Judge(later, resample(later, stream_key(plan.seed, _Stream.VALIDATION), RESAMPLES))
@@ -74,6 +75,7 @@ def run_deep_portfolio(plan: Plan, progress: Progress, keep: Keep) -> spec.DeepR
         warnings=verdict.warn(plan, point),
         recommended=recommended,
         policy=point.tradable.current.policy,
+        device=device,
         calibration=window.rows.span,
         amended_periods=verdict.count_amended(plan),
         frontier=frontier,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from outpace.devices import settle_device
 from outpace.progress import Progress
 from outpace.rcnn import holdout as holdouts
 from outpace.rcnn.constant_mix import fit_constant_mix
@@ -19,6 +20,7 @@ _NOISY = 0.05
 
 def run_rcnn(plan: Plan, progress: Progress, keep: Callable[[RcnnPolicy], str]) -> RcnnResult:
     """`keep` takes a policy to be stored, and returns the id that it will have."""
+    device = settle_device(plan.request)
     if isinstance(plan.holdout, Split):
         holdout = _hold_out(plan, plan.holdout, progress.part(0, 0.5, "holdout"))
         verdict, progress = (
@@ -37,6 +39,7 @@ def run_rcnn(plan: Plan, progress: Progress, keep: Callable[[RcnnPolicy], str]) 
         warnings=_warnings(plan, verdict, holdout or resampled),
         policy=keep(policy),
         opening_weights=_opening_weights(plan, policy),
+        device=device,
         holdout=holdout,
         resampled=resampled,
     )
@@ -44,6 +47,7 @@ def run_rcnn(plan: Plan, progress: Progress, keep: Callable[[RcnnPolicy], str]) 
 
 def train_policy(plan: Plan) -> RcnnPolicy:
     """The policy that the job would store, with none of its tests."""
+    settle_device(plan.request)
     return _as_policy(plan, _fit(plan, plan.history, plan.block_size, Progress()))
 
 

@@ -42,13 +42,8 @@ def settled_seed(seed: int | None) -> int:
     return secrets.randbelow(2**31) if seed is None else seed
 
 
-def _runs_here(device: str) -> str:
-    if device == "cuda":
-        raise ValueError("This version trains on the CPU; use auto or cpu")
-    return device
-
-
-Device = Annotated[Literal["auto", "cpu", "cuda"], AfterValidator(_runs_here)]
+Processor = Literal["cpu", "cuda"]
+Device = Literal["auto", Processor]
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Names = Annotated[list[Name], Field(min_length=1), AfterValidator(_has_no_repeats)]
 Weights = Annotated[

@@ -108,6 +108,6 @@ class DeepRequest(Spec):
     resamples: int = Field(40, ge=10, le=500)
     """Bootstrap refits behind the intervals and the selection frequencies."""
     device: Device = "auto"
-    """Where to train. `cuda` is not supported in this version."""
+    """Where to train. `auto` takes a GPU only for a job that is large enough to gain from one."""
     seed: Seed | None = None
     """Fixes every random draw. By default one is picked, and shown in the job's request."""

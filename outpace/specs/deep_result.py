@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from outpace.specs.base import Spec
+from outpace.specs.base import Processor, Spec
 from outpace.specs.data import Span
 
 
@@ -148,7 +148,8 @@ class DeepResult(Spec):
     recommended: Recommended
     policy: str
     """Id of the recommended weights."""
-    device: Literal["cpu"] = "cpu"
+    device: Processor = "cpu"
+    """Where the job ran."""
     calibration: Span
     amended_periods: Amended | None
     frontier: list[FrontierPoint]

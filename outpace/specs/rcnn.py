@@ -54,6 +54,6 @@ class RcnnRequest(Spec):
     holdout_fraction: float = Field(0.3, ge=0, le=0.9)
     """Share of the history, from its end, kept for the out-of-sample test; 0 turns that off."""
     device: Device = "auto"
-    """Where to train. `cuda` is not supported in this version."""
+    """Where to train. `auto` takes a GPU only for a job that is large enough to gain from one."""
     seed: Seed | None = None
     """Fixes every random draw. By default one is picked, and shown in the job's request."""

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from outpace.specs.base import Spec
+from outpace.specs.base import Processor, Spec
 from outpace.specs.data import Span
 from outpace.specs.scenarios import Regularisation
 
@@ -114,7 +114,8 @@ class RcnnResult(Spec):
     policy: str
     """Id of the policy trained on all the selected history."""
     opening_weights: dict[str, float]
-    device: Literal["cpu"] = "cpu"
+    device: Processor = "cpu"
+    """Where the job ran."""
     holdout: Holdout | None
     """The same recipe, trained without the last years and tested on paths from those alone."""
     resampled: Evaluation

@@ -138,7 +138,6 @@ def test_a_late_starter_is_named_with_its_dates(history, quick_job):
         ({"objective": {"beta": 3}}, "/objective/beta", "less than or equal"),
         ({"scenarios": {"block_size": 500}}, "/scenarios/block_size", "only 240"),
         ({"network": {"hidden": [256] * 3}}, "/network/hidden", "parameters"),
-        ({"device": "cuda"}, "/device", "CPU"),
     ],
 )
 def test_a_bad_request_is_refused_with_its_cause(history, quick_job, changes, pointer, cause):

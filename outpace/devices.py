@@ -1,0 +1,64 @@
+"""Whether a job trains on the CPU or the GPU. Only a look at the GPU itself imports torch."""
+
+from functools import cache
+from importlib.util import find_spec
+
+from outpace.errors import InvalidRequestError
+from outpace.specs.backtest import BacktestRequest, WalkForward
+from outpace.specs.base import Processor
+from outpace.specs.deep import DeepRequest
+from outpace.specs.kinds import JobRequest
+from outpace.specs.rcnn import RcnnRequest
+from outpace.specs.sweep import SweepRequest
+
+TEST_PATHS_PER_TRAINING_STEP = 5000
+"""From here on, testing is most of an `rcnn` job on the CPU. Only testing fills a card."""
+CALIBRATION_RETURNS = 1_000_000
+"""Stocks times rows. From here on, a step of the autoencoders outlasts its launches."""
+
+
+def gains_from_gpu(request: JobRequest) -> bool:
+    """Whether `auto` should take a GPU for a request whose defaults are filled in.
+
+    No card has been timed, so the answer is yes only where wide, parallel work rules the job.
+    """
+    if isinstance(request, SweepRequest):
+        return gains_from_gpu(request.job)
+    if isinstance(request, RcnnRequest):
+        return request.scenarios.test_paths >= TEST_PATHS_PER_TRAINING_STEP * request.training.steps
+    if isinstance(request, DeepRequest) and request.market_map.type == "autoencoder":
+        returns = len(request.data.assets or []) * (request.calibration_periods or 0)
+        return returns >= CALIBRATION_RETURNS
+    return False
+
+
+def needs_gpu(request: JobRequest) -> bool:
+    """Whether the request, or a job inside it, says `cuda`."""
+    if isinstance(request, SweepRequest):
+        return needs_gpu(request.job)
+    if isinstance(request, BacktestRequest):
+        refits = (each.job for each in request.strategies.values() if isinstance(each, WalkForward))
+        return any(needs_gpu(job) for job in refits if job)
+    return request.device == "cuda"
+
+
+def settle_device(request: RcnnRequest | DeepRequest) -> Processor:
+    """Where `request` runs in this process."""
+    if request.device == "cuda" and (fault := gpu_fault()):
+        raise InvalidRequestError(f"{fault} Use the device auto or cpu.", "/device")
+    wanted = request.device == "cuda" or (request.device == "auto" and gains_from_gpu(request))
+    return "cuda" if wanted and not gpu_fault() else "cpu"
+
+
+@cache
+def gpu_fault() -> str | None:
+    """Why this process cannot use a GPU; None if a small rollout there agrees with the CPU's."""
+    import torch
+
+    if not torch.backends.cuda.is_built():
+        return "No GPU can be used, because this build of torch has no CUDA."
+    if not torch.cuda.is_available():
+        return "No GPU was found."
+    if not find_spec("numba_cuda"):
+        return "The GPU needs the package numba-cuda, from Outpace's cuda extra."
+    return "This version has no launcher for the GPU."

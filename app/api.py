@@ -10,7 +10,7 @@ from app import problems
 from app.body_limit import BodyLimit
 from app.dispatcher import Dispatcher
 from app.local_only import is_loopback, refuse_other_sites
-from app.routes import datasets, health, jobs, policies
+from app.routes import datasets, health, jobs, pages, policies, reports
 from app.settings import Settings
 from app.store.database import connect, open_database
 from app.store.datasets import install_samples
@@ -39,10 +39,12 @@ def create_api(settings: Settings, host: str) -> FastAPI:
         lifespan=lifespan,
         responses=problems.DOCUMENTED,
         dependencies=[Depends(refuse_other_sites)] if is_loopback(host) else [],
+        docs_url=None,
         redoc_url=None,
     )
     api.add_middleware(BodyLimit, limit=settings.max_body_bytes)
     problems.install(api)
-    for resource in datasets, jobs, policies, health:
+    for resource in health, jobs, reports, policies, datasets:
         api.include_router(resource.router)
+    pages.install(api)
     return api

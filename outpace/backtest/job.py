@@ -40,6 +40,7 @@ def run_backtest(plan: Plan, progress: Progress) -> BacktestResult:
         strategies=strategies,
         benchmark=benchmark,
         dates=[tested.label(row) for row in range(len(tested))],
+        periods_per_year=tested.periods_per_year,
     )
 
 
@@ -112,6 +113,7 @@ def _performance(
     assert whole, "The plan has made sure that there is money"
     return Performance(
         wealth=[funding.unit * funding.opening, *entries.wealth[0].tolist()],
+        returns=period_returns(entries)[0].tolist(),
         weights=dict(
             sorted(zip(entrant.strategy.assets, entries.positions[0, :, 0].T.tolist(), strict=True))
         ),

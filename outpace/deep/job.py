@@ -94,6 +94,7 @@ def run_deep_portfolio(plan: Plan, progress: Progress, keep: Keep) -> spec.DeepR
             index=later.index.tolist(),
             target=later.target.tolist(),
         ),
+        calibration_series=_calibration_series(plan, encoding, best_maps),
     )
 
 
@@ -107,6 +108,29 @@ def fit_current(plan: Plan, encoding: Encoding | None = None) -> Vector:
 
 def _best(encodings: list[Encoding]) -> Encoding:
     return min(encodings, key=lambda each: each.errors.cross_validation_error)
+
+
+def _calibration_series(
+    plan: Plan, encoding: Encoding, maps: list[PortfolioMap]
+) -> spec.CalibrationSeries:
+    window = plan.calibration
+    encoded = encoding.map.reconstruct(window.stocks)
+    most, least = (
+        spec.Encoded(
+            asset=plan.stocks[stock],
+            returns=window.stocks[:, stock].tolist(),
+            encoded=encoded[:, stock].tolist(),
+        )
+        for stock in encoding.ranking[[0, -1]]
+    )
+    return spec.CalibrationSeries(
+        dates=[window.rows.label(row) for row in range(len(window))],
+        index=window.index.tolist(),
+        target=window.target.tolist(),
+        most_communal=most,
+        least_communal=least,
+        fits=[each.payoff(window).tolist() for each in maps],
+    )
 
 
 def _deep(

@@ -66,6 +66,8 @@ class PathSample:
         (wealth, benchmark), money = self._money, self._problem.funding.unit
         ratio = (wealth + 1e-12) / (benchmark + 1e-12)  # 1 where neither has any money.
         weights = {name: self._weights[:, at] for at, name in enumerate(self._problem.assets)}
+        ends = np.percentile(self._money[:, -1].astype(float), range(1, 100), axis=1).round(6)
+        own_end, benchmark_end = (money * ends).T.tolist()
         return Quantiles(
             paths=self._filled,
             times=self._problem.times[self._dates].tolist(),
@@ -73,4 +75,6 @@ class PathSample:
             benchmark_wealth=fan(benchmark, money),
             wealth_ratio=fan(ratio),
             weights={name: fan(weights[name]) for name in sorted(weights)},
+            terminal_wealth=own_end,
+            benchmark_terminal_wealth=benchmark_end,
         )

@@ -72,6 +72,8 @@ class Distribution(Spec):
 class Performance(Spec):
     wealth: list[float]
     """At the start, then after each period."""
+    returns: list[float] | None = None
+    """In each period: time-weighted and after costs, so a cash flow is no return."""
     weights: dict[str, list[float]]
     """At the start of each period, after any trade."""
     ruined: bool
@@ -90,3 +92,4 @@ class BacktestResult(Spec):
     benchmark: Performance | None
     dates: list[Label]
     """Of each period's end; row numbers for undated data."""
+    periods_per_year: float | None = None

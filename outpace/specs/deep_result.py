@@ -123,6 +123,25 @@ class Validation(Span):
     target: list[float]
 
 
+class Encoded(Spec):
+    asset: str
+    returns: list[float]
+    encoded: list[float]
+    """The same returns, through the market map and back."""
+
+
+class CalibrationSeries(Spec):
+    """A value for each calibration period. All of it is in sample."""
+
+    dates: list[str | int]
+    index: list[float]
+    target: list[float]
+    most_communal: Encoded
+    least_communal: Encoded
+    fits: list[list[float]]
+    """The deep payoff of each point of the frontier."""
+
+
 class Amended(Spec):
     """How many periods the amended target changed."""
 
@@ -157,3 +176,4 @@ class DeepResult(Spec):
     """Most communal first."""
     errors: Errors
     validation: Validation
+    calibration_series: CalibrationSeries | None = None

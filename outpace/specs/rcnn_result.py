@@ -37,6 +37,9 @@ class Quantiles(Spec):
     wealth_ratio: Fan
     """Wealth over the benchmark's on the same path."""
     weights: dict[str, Fan]
+    terminal_wealth: list[float] | None = None
+    """Its percentiles, from the 1st to the 99th."""
+    benchmark_terminal_wealth: list[float] | None = None
 
 
 class Drift(Spec):

@@ -4,14 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from outpace.data.library import derive, read
+    from outpace.data.panel import Panel
     from outpace.errors import OutpaceError
     from outpace.jobs import Outcome, run
     from outpace.policies import load_policy
 
 __version__ = "0.1.0"
-__all__ = ["Outcome", "OutpaceError", "load_policy", "run"]
+__all__ = ["Outcome", "OutpaceError", "Panel", "derive", "load_policy", "read", "run"]
 
-_HOMES = {"Outcome": "jobs", "OutpaceError": "errors", "load_policy": "policies", "run": "jobs"}
+_HOMES = {
+    "Outcome": "jobs",
+    "OutpaceError": "errors",
+    "load_policy": "policies",
+    "run": "jobs",
+    "Panel": "data.panel",
+    "derive": "data.library",
+    "read": "data.library",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -61,7 +61,7 @@ class Outcome:
 
 def run(
     request: JobRequest | Mapping[str, Any],
-    data: pd.DataFrame | None = None,
+    data: Panel | pd.DataFrame | None = None,
     *,
     values: str = "returns",
     unit: str | None = None,
@@ -74,8 +74,9 @@ def run(
 
     Args:
         request: The body of `POST /jobs`.
-        data: One column an asset, indexed by date. Without it, `data.dataset` may name a sample.
-        values: "returns" or "prices".
+        data: What `outpace.read` gives, or a DataFrame with one column an asset, indexed by date.
+            Without it, `data.dataset` may name a sample.
+        values: "returns" or "prices". This and the next three describe a DataFrame.
         unit: "decimal" or "percent", for returns.
         periods_per_year: Needed where the index holds no dates.
         signals: Columns that are neither prices nor returns.
@@ -97,7 +98,9 @@ def run(
         "periods_per_year": periods_per_year,
         "signals": signals,
     }
-    panel = from_frame(data, parse(ReadOptions, options))
+    if isinstance(data, Panel) and (unit or periods_per_year or signals):
+        raise InvalidRequestError("Give unit, periods_per_year and signals to outpace.read.")
+    panel = data if isinstance(data, Panel) else from_frame(data, parse(ReadOptions, options))
     return execute(job, Source(lambda _: panel, policy), Progress(progress))
 
 

@@ -1,27 +1,38 @@
 """Uploading and reading data sets."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, Header, Query, Request, Response
 from starlette.datastructures import UploadFile
 
 from app.routes.context import Owner, PageQuery, Transaction
 from app.store import datasets
 from app.store.lookup import find, page
 from app.store.tables import DatasetRow
-from outpace.data.files import read_file, write_csv
+from outpace.data.archives import File
+from outpace.data.derived import derive
+from outpace.data.files import read_files, write_csv
+from outpace.data.panel import MOST_ASSETS, Panel
 from outpace.errors import InvalidDataError
 from outpace.specs.base import Name
-from outpace.specs.data import ReadOptions, ReturnsTable
+from outpace.specs.data import DeriveRequest, ReadOptions, ReturnsTable
 from outpace.specs.service import Dataset, Page
 
 router = APIRouter(prefix="/datasets", tags=["datasets"])
 
+# Reading takes several times a file's size in memory, so further uploads wait their turn.
+_READERS = CapacityLimiter(4)
+
 _FILE = {"type": "string", "format": "binary"}
+_FILES = {"file": {"type": "array", "items": _FILE}}
 _UPLOAD_BODY: dict[str, Any] = {
     "required": True,
     "content": {
-        "multipart/form-data": {"schema": {"type": "object", "properties": {"file": _FILE}}},
+        "multipart/form-data": {"schema": {"type": "object", "properties": _FILES}},
+        "application/octet-stream": {"schema": _FILE},
         "text/csv": {"schema": {"type": "string"}},
         "application/json": {"schema": {"$ref": "#/components/schemas/ReturnsTable"}},
     },
@@ -33,28 +44,56 @@ class UploadOptions(ReadOptions):
     """A label of your own."""
 
 
-async def _uploaded(request: Request) -> bytes:
-    if not request.headers.get("content-type", "").startswith("multipart/form-data"):
-        return await request.body()
-    async with request.form() as form:
+async def _uploaded(request: Request) -> list[File]:
+    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        return [File(await request.body())]
+    async with request.form(max_files=MOST_ASSETS) as form:
         parts = [part for _, part in form.multi_items()]
-        if len(parts) != 1 or not isinstance(parts[0], UploadFile):
-            raise InvalidDataError("Upload exactly one file, and put the options in the query.")
-        return await parts[0].read()
+        files = [part for part in parts if isinstance(part, UploadFile)]
+        if not files or len(files) < len(parts):
+            raise InvalidDataError("Upload one or more files, and put the options in the query.")
+        return [File(await file.read(), file.filename) for file in files]
+
+
+async def _store(
+    request: Request, response: Response, owner: str, name: str | None, make: Callable[[], Panel]
+) -> Dataset:
+    """No transaction is open while the panel is made, and other requests keep their threads."""
+
+    def work() -> Dataset:
+        row = datasets.new_row(owner, name, make())
+        with request.state.database.begin() as session:
+            return datasets.add(session, row)
+
+    dataset = await to_thread.run_sync(work, limiter=_READERS)
+    response.headers["Location"] = f"/datasets/{dataset.id}"
+    return dataset
 
 
 @router.post("", status_code=201, openapi_extra={"requestBody": _UPLOAD_BODY})
-def upload_dataset(
-    options: Annotated[UploadOptions, Query()],
-    content: Annotated[bytes, Depends(_uploaded)],
-    session: Transaction,
-    owner: Owner,
-    response: Response,
+async def upload_dataset(
+    options: Annotated[UploadOptions, Query()], owner: Owner, request: Request, response: Response
 ) -> Dataset:
-    """Stores a CSV (dates, then one column an asset) or JSON file."""
-    dataset = datasets.add(session, owner, options.name, read_file(content, options))
-    response.headers["Location"] = f"/datasets/{dataset.id}"
-    return dataset
+    """Stores a CSV, TSV, Excel, Parquet or JSON file, or a zip or gzip of one.
+
+    Several files, in a multipart upload or a zip, are joined by date.
+    """
+    read = partial(read_files, await _uploaded(request), options, options.name)
+    return await _store(request, response, owner, options.name, read)
+
+
+@router.post("/derived", status_code=201)
+async def derive_dataset(
+    body: DeriveRequest, owner: Owner, request: Request, response: Response
+) -> Dataset:
+    """Joins, compounds, deflates or funds data sets. The result does not depend on them."""
+
+    def make() -> Panel:
+        with request.state.database.begin() as session:
+            sources = datasets.load_sources(session, owner, body.datasets)
+        return derive(sources, body)
+
+    return await _store(request, response, owner, body.name, make)
 
 
 @router.get("")

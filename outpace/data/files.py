@@ -5,12 +5,15 @@ import io
 import json
 import warnings
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
-from outpace.data.frames import MOST_ASSETS, MOST_PERIODS, from_frame
-from outpace.data.panel import Panel
+from outpace.data.archives import MOST_BYTES, File
+from outpace.data.frames import from_frame
+from outpace.data.joining import join
+from outpace.data.panel import MOST_ASSETS, MOST_PERIODS, Panel
 from outpace.errors import InvalidDataError, name_some
 from outpace.specs.data import ReadOptions
 
@@ -19,7 +22,17 @@ _LABEL_COLUMNS |= {"day", "week", "month", "quarter", "year"}
 _JSON_FORM = 'Send {"dates": [...], "returns": {"asset": [...]}}, or "prices" for "returns".'
 
 
-def read_file(content: bytes, options: ReadOptions) -> Panel:
+def read_files(
+    files: Sequence[File],
+    options: ReadOptions,
+    label: str | None = None,
+    most_bytes: int = MOST_BYTES,
+) -> Panel:
+    """Several files are joined by date."""
+    return join([read_file(file.content, options, file.name) for file in files])
+
+
+def read_file(content: bytes, options: ReadOptions, name: str | None = None) -> Panel:
     """UTF-8 text: comma-separated values under a header row, or JSON."""
     try:
         text = content.decode("utf-8-sig").lstrip()

@@ -9,12 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from outpace.data import dates as calendar
-from outpace.data.panel import Dates, Panel
+from outpace.data.dates import Dates
+from outpace.data.panel import MOST_ASSETS, MOST_PERIODS, Panel
+from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError, name_some
 from outpace.specs.data import ReadOptions
-
-MOST_ASSETS = 10_000
-MOST_PERIODS = 100_000
 
 _UNWRITABLE = re.compile("[\x00-\x1f\ud800-\udfff]")
 
@@ -23,7 +22,7 @@ def from_frame(frame: pd.DataFrame, options: ReadOptions) -> Panel:
     """One column an asset, under an index of dates, or a RangeIndex for undated data."""
     if options.values is None:
         raise InvalidDataError(
-            "Say what the numbers are: values=returns or values=prices.", "values"
+            "Say what the numbers are: values=returns or values=prices.", "/values"
         )
     _check_size(frame, fewest=2 if options.values == "prices" else 1)
     assets = _names(frame)
@@ -35,14 +34,14 @@ def from_frame(frame: pd.DataFrame, options: ReadOptions) -> Panel:
         calendar.require_distinct(dates)
     given = Panel(numbers, assets, dates, _frequency(dates, options))
     _refuse(given, np.isinf(numbers), "is not a finite number.")
-    given.require_columns(options.signals, "signals")
+    given.require_columns(options.signals, "/signals")
     given = replace(given, signals=tuple(dict.fromkeys(options.signals)))
     convert = _from_prices if options.values == "prices" else _checked
     converted = convert(given.columns(given.holdable), options)
     numbers = numbers[len(given) - len(converted) :].copy()
     numbers[:, ~np.isin(assets, given.signals)] = converted.returns
     panel = replace(converted, returns=numbers, assets=assets)
-    return replace(panel, notes=tuple(_notes(panel, dates)))
+    return replace(panel, remarks=tuple(map(Remark, _notes(panel, dates))), signals=given.signals)
 
 
 def _check_size(frame: pd.DataFrame, fewest: int) -> None:
@@ -99,17 +98,17 @@ def _frequency(dates: Dates | None, options: ReadOptions) -> float:
         raise InvalidDataError(
             f"periods_per_year is {stated:g}, but the dates give {implied:g} a year. Leave it out; "
             "rebalances_per_year sets how often a job trades.",
-            "periods_per_year",
+            "/periods_per_year",
         )
     if frequency := stated or implied:
         return float(frequency)
     reason = "There are no dates" if dates is None else "The dates have no regular frequency"
-    raise InvalidDataError(f"{reason}; give periods_per_year, such as 12.", "periods_per_year")
+    raise InvalidDataError(f"{reason}; give periods_per_year, such as 12.", "/periods_per_year")
 
 
 def _from_prices(given: Panel, options: ReadOptions) -> Panel:
     if options.unit == "percent":
-        raise InvalidDataError("unit=percent applies to returns; leave it out for prices.", "unit")
+        raise InvalidDataError("unit=percent applies to returns; leave it out for prices.", "/unit")
     prices = given.returns
     _refuse(given, prices <= 0, "cannot be a price. If these are returns, say values=returns.")
     with np.errstate(over="ignore"):
@@ -126,7 +125,7 @@ def _checked(given: Panel, options: ReadOptions) -> Panel:
             f"The numbers in {name_some(doubted)} are too large for decimal returns. Say "
             "unit=percent or values=prices; unit=decimal if they are right; or list them in "
             "signals.",
-            "unit",
+            "/unit",
         )
     _refuse(given, returns < -1, "is a loss of over 100%. For percentages, say unit=percent.")
     return replace(given, returns=returns)

@@ -3,37 +3,58 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from outpace.errors import InvalidRequestError, name_some
-from outpace.specs.data import DatasetSummary, ReturnsTable, Span
+from outpace.data.dates import Dates, frequency_name
+from outpace.data.remarks import GAPS, Remark, as_notes
+from outpace.errors import InvalidDataError, InvalidRequestError, name_some
+from outpace.specs.data import AssetStatistics, DatasetSummary, ReturnsTable, Span
 
-Dates = NDArray[np.datetime64]
+MOST_ASSETS = 10_000
+MOST_PERIODS = 100_000
+MOST_CELLS = 100_000_000
+
+Closures = dict[str, dict[str, float]]
 
 _DATE_OR_LESS = re.compile(r"\d{4}(-\d\d){0,2}")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Panel:
     """Simple decimal returns, (periods, assets), oldest first. NaN marks a gap.
 
     An undated panel names its rows by number; `first_row` is the number of its first. Those of
     `assets` that are named in `signals` hold other figures, which are not returns.
+
+    Attributes:
+        opened: For returns that came from dated prices, the date of the first price.
+        closures: By asset and date, the return across a short gap in daily data that ends there.
     """
 
     returns: NDArray[np.float64]
     assets: tuple[str, ...]
     dates: Dates | None
     periods_per_year: float
-    notes: tuple[str, ...] = ()
+    remarks: tuple[Remark, ...] = ()
     first_row: int = 1
     signals: tuple[str, ...] = ()
+    opened: str | None = None
+    closures: Closures = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        heading = (
+            f"Panel of {name_some(self.assets)}: {len(self):,} periods, "
+            f"{self.periods_per_year:g} a year"
+        )
+        span = f", from {self.span.start} to {self.span.end}" if len(self) else ""
+        return "\n".join([heading + span, *self.notes])
 
     def __len__(self) -> int:
         return len(self.returns)
@@ -46,18 +67,28 @@ class Panel:
     def holdable(self) -> list[str]:
         return [name for name in self.assets if name not in self.signals]
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was noticed about these rows and columns."""
+        return as_notes(self.remarks, set(self.assets), self.label(0), self.label(len(self) - 1))
+
+    def remarking(self, *remarks: Remark) -> "Panel":
+        return replace(self, remarks=self.remarks + remarks)
+
     def label(self, row: int) -> str | int:
         return self.first_row + int(row) if self.dates is None else str(self.dates[row])
 
     def rows(self, start: int, stop: int) -> "Panel":
         dates = None if self.dates is None else self.dates[start:stop]
-        first_row = self.first_row + start
-        return replace(self, returns=self.returns[start:stop], dates=dates, first_row=first_row)
+        opened = str(self.label(start - 1)) if self.opened and start else self.opened
+        returns, first_row = self.returns[start:stop], self.first_row + start
+        return replace(self, returns=returns, dates=dates, first_row=first_row, opened=opened)
 
     def columns(self, names: Sequence[str]) -> "Panel":
         position = {name: column for column, name in enumerate(self.assets)}
         chosen = np.ascontiguousarray(self.returns[:, [position[name] for name in names]])
-        return replace(self, returns=chosen, assets=tuple(names))
+        signals = tuple(name for name in self.signals if name in names)
+        return replace(self, returns=chosen, assets=tuple(names), signals=signals)
 
     def between(self, start: str | int | None, end: str | int | None) -> "Panel":
         """The rows from `start` to `end`, both inclusive; a year or a month counts whole."""
@@ -90,11 +121,24 @@ class Panel:
                 f"These are signals, not returns: {name_some(wrong)}.", pointer
             )
 
+    def refuse_cells(
+        self, wrong: NDArray[np.bool_], reason: str, pointer: str | None = None
+    ) -> None:
+        if wrong.any():
+            row, column = np.unravel_index(wrong.argmax(), wrong.shape)
+            value, label = self.returns[row, column], self.label(int(row))
+            where = f"row {label}" if self.dates is None else label
+            raise InvalidDataError(
+                f"{value:g} in {self.assets[column]} at {where} {reason}", pointer
+            )
+
     def require_no_gaps(self) -> None:
         if gaps := self.describe_gaps():
+            closed = any(name in self.closures for name in self.assets)
             raise InvalidRequestError(
-                f"Returns are missing: {gaps}. Narrow data.start and data.end, or leave those "
-                "columns out of the job.",
+                f"Returns are missing: {gaps}. Set data.gaps to trim_dates or drop_assets, or "
+                "choose data.start, data.end and data.assets yourself."
+                + (" For days when a market was closed, set data.carry_prices." if closed else ""),
                 "/data",
             )
 
@@ -116,8 +160,44 @@ class Panel:
             start=None if self.dates is None else str(self.dates[0]),
             end=None if self.dates is None else str(self.dates[-1]),
             periods_per_year=self.periods_per_year,
+            frequency=frequency_name(self.periods_per_year),
             notes=list(self.notes),
+            statistics=self._statistics(),
         )
+
+    def _statistics(self) -> dict[str, AssetStatistics]:
+        present = ~np.isnan(self.returns)
+        count = present.sum(axis=0)
+        firsts, lasts = present.argmax(axis=0), len(self) - 1 - present[::-1].argmax(axis=0)
+        growth, squares = np.zeros((2, len(self.assets)))
+        with np.errstate(all="ignore"):
+            mean = np.sum(self.returns, axis=0, where=present) / count
+            # In blocks that stay in the cache, and need no second copy of the whole.
+            block = 2**17 // len(self.assets) + 1
+            for start in range(0, len(self), block):
+                rows, known = self.returns[start : start + block], present[start : start + block]
+                growth += np.where(known, np.log1p(rows), 0).sum(axis=0)
+                squares += (np.where(known, rows - mean, 0) ** 2).sum(axis=0)
+            annual = np.expm1(growth / count * self.periods_per_year)
+            volatility = np.sqrt(squares / np.maximum(count - 1, 0) * self.periods_per_year)
+        return {
+            name: AssetStatistics(
+                annual_return=annual[at] if np.isfinite(annual[at]) else None,
+                volatility=volatility[at] if np.isfinite(volatility[at]) else None,
+                periods=int(count[at]),
+                start=self.label(firsts[at]) if count[at] else None,
+                end=self.label(lasts[at]) if count[at] else None,
+            )
+            for at, name in enumerate(self.assets)
+            if name not in self.signals
+        }
+
+    def to_frame(self) -> pd.DataFrame:
+        """A copy of the returns and signals, indexed by date or by row number."""
+        index: pd.Index = pd.RangeIndex(self.first_row, self.first_row + len(self), name="period")
+        if self.dates is not None:
+            index = pd.DatetimeIndex(self.dates, name="date")
+        return pd.DataFrame(self.returns, index, list(self.assets), copy=True)
 
     def table(self) -> ReturnsTable:
         cells = self.returns.astype(object)
@@ -129,8 +209,15 @@ class Panel:
 
     def to_bytes(self) -> bytes:
         """The stored form: safetensors of `returns`, `days` since 1970 if dated, and `header`."""
-        header = {"assets": self.assets, "periods_per_year": self.periods_per_year}
-        text = json.dumps(header | {"notes": self.notes, "signals": self.signals}).encode()
+        header = {
+            "assets": self.assets,
+            "periods_per_year": self.periods_per_year,
+            "signals": self.signals,
+            "remarks": [astuple(remark) for remark in self.remarks],
+            "opened": self.opened,
+            "closures": self.closures,
+        }
+        text = json.dumps(header).encode()
         tensors: dict[str, NDArray[Any]] = {
             "returns": np.ascontiguousarray(self.returns),
             "header": np.frombuffer(text, np.uint8),
@@ -143,8 +230,19 @@ class Panel:
         tensors = safetensors.numpy.load(content)
         header = json.loads(tensors["header"].tobytes())
         dates = tensors["days"].astype("datetime64[D]") if "days" in tensors else None
-        assets, notes, signals = (tuple(header[name]) for name in ("assets", "notes", "signals"))
-        return cls(tensors["returns"], assets, dates, header["periods_per_year"], notes, 1, signals)
+        remarks = [Remark(*fields) for fields in header.get("remarks", [])]
+        # Version 0.1.0 stored finished sentences.
+        remarks += [Remark(note, not note.startswith(GAPS)) for note in header.get("notes", [])]
+        return cls(
+            tensors["returns"],
+            tuple(header["assets"]),
+            dates,
+            header["periods_per_year"],
+            tuple(remarks),
+            signals=tuple(header["signals"]),
+            opened=header.get("opened"),
+            closures=header.get("closures", {}),
+        )
 
     def locate(self, bound: str | int, pointer: str, past: bool) -> int:
         """The first row at `bound`, or the first one past it."""
@@ -161,3 +259,11 @@ class Panel:
                 f"{bound!r} is not a date; write 2001, 2001-07 or 2001-07-31.", pointer
             ) from None
         return int(np.searchsorted(self.dates, edge.astype("datetime64[D]")))
+
+
+def require_size(periods: int, assets: int) -> None:
+    if periods > MOST_PERIODS or assets > MOST_ASSETS or periods * assets > MOST_CELLS:
+        raise InvalidDataError(
+            f"The table has {periods:,} periods and {assets:,} assets; the limits are "
+            f"{MOST_PERIODS:,} and {MOST_ASSETS:,}, and {MOST_CELLS:,} for their product."
+        )

@@ -1,12 +1,13 @@
 """Real data to try things on, built from what ships inside the installed libraries."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pandas as pd
 
 from outpace.data.frames import from_frame
 from outpace.data.panel import Panel
+from outpace.data.remarks import Remark
 from outpace.specs.data import ReadOptions
 
 
@@ -17,7 +18,9 @@ class Sample:
     notes: tuple[str, ...] = ()
 
     def panel(self) -> Panel:
-        return replace(from_frame(self.load(), ReadOptions(values="returns")), notes=self.notes)
+        return from_frame(self.load(), ReadOptions(values="returns")).remarking(
+            *map(Remark, self.notes)
+        )
 
 
 def us_factors() -> pd.DataFrame:

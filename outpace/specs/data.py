@@ -6,8 +6,14 @@ from pydantic import Field
 
 from outpace.specs.base import Name, Names, Spec
 
+Frequency = Literal[
+    "daily", "weekly", "fortnightly", "monthly", "quarterly", "half-yearly", "yearly", "other"
+]
+
 
 class ReadOptions(Spec):
+    """Usually `values` is enough. Where a file is unclear, the error names the option to add."""
+
     values: Literal["returns", "prices"] | None = None
     """What the numbers are. Required, except for JSON whose key says it."""
     unit: Literal["decimal", "percent"] | None = None
@@ -16,6 +22,44 @@ class ReadOptions(Spec):
     """Rows in a year. Read from the dates, and needed where there are none."""
     signals: list[Name] = Field([])
     """Columns that are neither prices nor returns. They are kept as they are, and never held."""
+    columns: list[Name] = Field([])
+    """The only assets to read, beside the signals. By default, all."""
+    asset: Name | None = None
+    """Name for the one asset in a file. By default, the file's name, else the data set's."""
+    table: Name | None = None
+    """Which of several tables, sheets or archived files to read: its name, or its number from 1."""
+    date_column: Name | None = None
+    """The column of dates, where that is unclear."""
+    asset_column: Name | None = None
+    """In a long table, the column that says which asset a row is about."""
+    value_column: Name | None = None
+    """In a long or an open-high-low-close table, the column to read."""
+    date_order: Literal["day_first", "month_first", "year_first"] | None = None
+    """How to read 01/02/03, where the whole column does not settle it."""
+    decimal_mark: Literal["point", "comma"] | None = None
+    """How to read 1.234 and 1,234, where the whole table does not settle it."""
+    encoding: Name | None = None
+    """Encoding of text that is neither Unicode nor Western European, such as cp1251 or gbk."""
+
+
+class Derivation(Spec):
+    """What to do beside joining by date. Adding the risk-free rate is first, deflating last."""
+
+    periods_per_year: float | None = Field(None, ge=0.1, le=366)
+    """A lower frequency to compound to, such as 12. Needed to join data of several frequencies."""
+    deflate_by: Name | None = None
+    """A price index column, such as the CPI. Returns become real, and the column is left out."""
+    risk_free: Name | None = None
+    """A column of risk-free returns to add to excess returns, which makes them funded."""
+    excess: Names | None = None
+    """The columns that `risk_free` is added to. By default, the others of its data set."""
+
+
+class DeriveRequest(Derivation):
+    datasets: Names = Field(max_length=1000)
+    """Ids of the data sets to start from. Several are joined by date."""
+    name: Name | None = None
+    """A label of your own."""
 
 
 class Span(Spec):
@@ -26,6 +70,19 @@ class Span(Spec):
     periods: int
 
 
+class AssetStatistics(Spec):
+    """Over the periods in which the asset has a return. A figure is null where it has too few."""
+
+    annual_return: float | None
+    """Compounded."""
+    volatility: float | None
+    """Annualised standard deviation."""
+    periods: int
+    start: str | int | None
+    """Date of its first return; a row number for undated data."""
+    end: str | int | None
+
+
 class DatasetSummary(Spec):
     assets: list[str]
     signals: list[str]
@@ -34,8 +91,12 @@ class DatasetSummary(Spec):
     """Date of the first return; null for undated data."""
     end: str | None
     periods_per_year: float
+    frequency: Frequency = "other"
+    """`periods_per_year` in a word."""
     notes: list[str]
     """What was noticed or changed in reading."""
+    statistics: dict[str, AssetStatistics] = Field({})
+    """By asset. An absurd figure here shows a wrong `values`, `unit` or `periods_per_year`."""
 
 
 class ReturnsTable(Spec):
@@ -53,3 +114,7 @@ class DataSelection(Spec):
     """First period, inclusive: 2001, 2001-07 or 2001-07-31; a row number for undated data."""
     end: str | int | None = None
     """Last period, inclusive, in the form of `start`."""
+    gaps: Literal["refuse", "trim_dates", "drop_assets"] = "refuse"
+    """Where returns are missing: keep the longest run of complete dates, or the complete assets."""
+    carry_prices: bool = False
+    """In daily data, whether an asset keeps its last price while its market is closed."""

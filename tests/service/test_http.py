@@ -25,7 +25,7 @@ def test_a_data_set_arrives_as_bytes_a_form_or_json(server, history):
     for body in {"content": text}, {"files": {"file": ("my.csv", text)}}, {"json": table}:
         reply = http.post("/datasets?values=returns&name=Mine", **body)
         assert reply.status_code == 201
-        assert reply.json() | {"id": None, "created_at": None} == {
+        assert reply.json() | {"id": None, "created_at": None, "statistics": None} == {
             "id": None,
             "created_at": None,
             "name": "Mine",
@@ -35,7 +35,9 @@ def test_a_data_set_arrives_as_bytes_a_form_or_json(server, history):
             "start": "2000-01-31",
             "end": "2019-12-31",
             "periods_per_year": 12,
+            "frequency": "monthly",
             "notes": [],
+            "statistics": None,
         }
         path = reply.headers["location"]
         assert http.get(path).json() == reply.json()
@@ -178,7 +180,7 @@ JSON = {"content-type": "application/json"}
         ("POST /jobs", {"json": {"kind": "x" * 2_000_000}}, 413, "1,000,000 bytes"),
         ("POST /datasets", {"content": "a\n0.1"}, 422, "values=returns"),
         ("POST /datasets?value=prices", {"content": "a\n0.1"}, 422, "Unknown field"),
-        ("POST /datasets", {"files": {"a": "1", "b": "2"}}, 422, "exactly one file"),
+        ("POST /datasets", {"files": {"a": "1", "b": "2"}}, 422, "values=returns"),
         ("POST /datasets", {"content": [b"0" * 600_000] * 2}, 413, "over the limit"),
         (
             "POST /datasets",

@@ -1,0 +1,112 @@
+"""New panels from old: joined, funded, compounded and deflated."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from outpace.data.compounding import compound
+from outpace.data.findings import with_gaps_noted
+from outpace.data.joining import join
+from outpace.data.panel import Panel
+from outpace.data.remarks import EXCESS, Remark
+from outpace.errors import InvalidRequestError, name_some, require_among
+from outpace.specs.data import Derivation
+
+
+def derive(panels: Sequence[Panel], steps: Derivation) -> Panel:
+    if not panels:
+        raise InvalidRequestError("Give at least one data set.", "/datasets")
+    order = [name for panel in panels for name in panel.assets]
+    for field in "risk_free", "deflate_by":
+        if name := getattr(steps, field):
+            require_among([name], order, f"the columns ({name_some(order)})", f"/{field}")
+    frequencies = dict.fromkeys(panel.periods_per_year for panel in panels)
+    groups = [join([p for p in panels if p.periods_per_year == each]) for each in frequencies]
+    if steps.risk_free:
+        excess = steps.excess or _beside(steps.risk_free, steps.deflate_by, panels)
+        groups = [_funded(group, steps.risk_free, excess) for group in groups]
+    elif steps.excess:
+        raise InvalidRequestError("excess needs a risk_free column to add.", "/risk_free")
+    if steps.periods_per_year:
+        groups = [compound(group, steps.periods_per_year) for group in groups]
+    panel = join(groups).columns(order)
+    if steps.deflate_by:
+        panel = _deflated(panel, steps.deflate_by)
+    panel.refuse_cells(np.isinf(panel.returns), "is the result, which is not a finite number.")
+    return with_gaps_noted(panel)
+
+
+def _beside(risk_free: str, index: str | None, panels: Sequence[Panel]) -> list[str]:
+    """Other data sets may hold funded returns, so they are left alone unless it is by itself."""
+    (home,) = [panel for panel in panels if risk_free in panel.assets][:1]
+    chosen = [home] if set(home.holdable) - {risk_free, index} else panels
+    return [name for each in chosen for name in each.holdable if name not in (risk_free, index)]
+
+
+def _funded(panel: Panel, risk_free: str, excess: list[str]) -> Panel:
+    """Done before compounding, because excess returns do not compound."""
+    if risk_free not in panel.assets:
+        if apart := sorted(set(excess) & set(panel.assets)):
+            raise InvalidRequestError(
+                f"{risk_free} and {name_some(apart)} must have the same frequency.", "/risk_free"
+            )
+        return panel
+    panel.require_returns([risk_free], "/risk_free")
+    panel.require_returns(excess, "/excess")
+    if not excess or risk_free in excess:
+        raise InvalidRequestError(f"List the columns to add {risk_free} to, not itself.", "/excess")
+    returns, chosen, funded = panel.returns.copy(), np.isin(panel.assets, excess), set(excess)
+    with np.errstate(over="ignore"):
+        returns[:, chosen] += panel.columns([risk_free]).returns
+    panel = replace(
+        panel,
+        returns=returns,
+        remarks=tuple(r for r in panel.remarks if not (r.text == EXCESS and r.asset in funded)),
+        closures={name: days for name, days in panel.closures.items() if name not in funded},
+    )
+    panel.refuse_cells((returns < -1) & chosen, f"is a loss of over 100% with {risk_free} added.")
+    return panel.remarking(Remark(f"{risk_free} was added to {name_some(excess)}.", False))
+
+
+def _deflated(panel: Panel, index: str) -> Panel:
+    """(1 + return) / (1 + inflation) - 1. Rows at either end with no real return are left out."""
+    real = panel.columns([name for name in panel.assets if name != index])
+    held = ~np.isin(real.assets, real.signals)
+    returns = real.returns.copy()
+    with np.errstate(over="ignore"):
+        returns[:, held] = (1 + returns[:, held]) / _index_growth(panel, index)[:, None] - 1
+    rows = np.flatnonzero(~np.isnan(returns[:, held]).all(axis=1))
+    if not len(rows):
+        raise InvalidRequestError(
+            f"No period has both a return and a change in {index}.", "/deflate_by"
+        )
+    kept = replace(real, returns=returns, closures={}).rows(rows[0], rows[-1] + 1)
+    note = f"Returns are real: deflated by {index}."
+    if len(kept) < len(panel):
+        note += (
+            f" They run from {kept.span.start} to {kept.span.end}, because a period needs a "
+            f"return and {index} at both its ends."
+        )
+    if kept.dates is None:  # Stored rows count from 1.
+        labels = [r for r in kept.remarks if r.at is None or r.at >= kept.first_row]
+        moved = (replace(r, at=r.at and r.at - kept.first_row + 1) for r in labels)
+        kept = replace(kept, remarks=tuple(moved), first_row=1)
+    return kept.remarking(Remark(note, False))
+
+
+def _index_growth(panel: Panel, index: str) -> np.ndarray:
+    """A signal holds the index's level. One that was read as prices already holds inflation."""
+    values = panel.columns([index]).returns[:, 0]
+    with np.errstate(all="ignore"):
+        growth = values / np.append(np.nan, values[:-1]) if index in panel.signals else 1 + values
+        yearly = np.abs(np.log(growth[~np.isnan(growth)])) * panel.periods_per_year
+    levels_positive = index not in panel.signals or not (values <= 0).any()
+    # Prices that typically change more than 2.7 times in a year are no price index.
+    if not levels_positive or not np.isfinite(yearly).all() or 2 * (yearly > 1).sum() > len(yearly):
+        raise InvalidRequestError(
+            f"{index} does not look like a price index. Read the index's level as one of the "
+            "signals or as prices, or read inflation as returns.",
+            "/deflate_by",
+        )
+    return np.asarray(growth)

@@ -1,0 +1,68 @@
+"""Looks for what would spoil a result: gaps, missing rows, splits and bad ticks."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from outpace.data.dates import LONGEST_CLOSURE_DAYS
+from outpace.data.panel import Panel
+from outpace.data.remarks import GAPS, Remark
+
+_MISSING_ROWS = "Rows seem to be missing, and each row that is there counts as one period"
+_JUMPS = "These jumps look like splits or bad ticks, and were kept as they are"
+
+# In logarithms: a fall of 27% or a rise of 37%, and a fall of 41% or a rise of 70%.
+_LARGE, _HUGE = 0.32, 0.53
+_FEWEST_DEVIATIONS = 5
+_MOST_JUMPS_AN_ASSET = 20
+
+
+def with_gaps_noted(panel: Panel) -> Panel:
+    """A job never runs on a gap, so this is no warning."""
+    panel = replace(panel, remarks=tuple(r for r in panel.remarks if not r.text.startswith(GAPS)))
+    gaps = panel.describe_gaps()
+    return replace(panel, remarks=(Remark(GAPS, False, gaps), *panel.remarks)) if gaps else panel
+
+
+def missing_rows(panel: Panel) -> list[Remark]:
+    """Each remark is about a row that follows missing ones."""
+    if panel.dates is None:
+        return []
+    dates, longest = panel.dates, 1.6 * 365.25 / panel.periods_per_year
+    steps = np.diff(dates).astype(int)
+    skips = steps > max(longest, LONGEST_CLOSURE_DAYS)
+    if panel.periods_per_year >= 360:
+        skips = steps > 1
+    elif panel.periods_per_year >= 240:
+        skips |= np.busday_count(dates[:-1], dates[1:]) > 5  # A whole working week.
+    return [
+        Remark(_MISSING_ROWS, place=f"{dates[row]} to {dates[row + 1]}", at=str(dates[row + 1]))
+        for row in np.flatnonzero(skips)
+    ]
+
+
+def jumps(panel: Panel) -> list[Remark]:
+    highest, lowest = np.fmax.reduce(panel.returns), np.fmin.reduce(panel.returns)
+    remarks = []
+    for column in np.flatnonzero((highest > np.expm1(_LARGE)) | (lowest < np.expm1(-_LARGE))):
+        name, returns = panel.assets[column], panel.returns[:, column]
+        if name in panel.signals:
+            continue
+        for row in _suspects(returns, panel.periods_per_year)[:_MOST_JUMPS_AN_ASSET]:
+            place = f"{name} at {panel.label(row)} ({100 * float(returns[row]):+.4g}%)"
+            remarks.append(Remark(_JUMPS, place=place, asset=name, at=panel.label(row)))
+    return remarks
+
+
+def _suspects(returns: NDArray[np.float64], periods_per_year: float) -> NDArray[np.intp]:
+    """Moves far outside the asset's usual ones that are huge, undone at once, or three for two."""
+    moves = np.log1p(np.maximum(returns, -1 + 1e-9))
+    sizes = np.abs(moves)
+    ordinary = sizes[sizes > 0]
+    # The median of a few moves may be the jump itself, so a stock's usual move stands in for it.
+    usual = 1.48 * np.median(ordinary) if len(ordinary) >= 5 else 0.3 / periods_per_year**0.5
+    undone = np.abs(moves + np.append(moves[1:], np.nan)) < 0.2 * sizes
+    three_for_two = (np.abs(moves + np.log(1.5)) < min(2 * usual, 0.06)) & (periods_per_year > 12)
+    telling = (sizes > _HUGE) | undone | three_for_two
+    return np.flatnonzero(telling & (sizes > max(_LARGE, _FEWEST_DEVIATIONS * usual)))

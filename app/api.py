@@ -1,36 +1,55 @@
 """Assembles the HTTP service. This process never imports torch."""
 
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager, closing
+from threading import Thread
 from typing import Any
 
-from fastapi import Depends, FastAPI
+from fastapi import FastAPI
 
-from app import problems
+from app import openapi, problems
+from app.access import Access, RateLimit
 from app.body_limit import BodyLimit
-from app.dispatcher import Dispatcher
-from app.local_only import is_loopback, refuse_other_sites
+from app.metrics import RequestTimer, make_registry
+from app.repeater import Repeater
 from app.routes import datasets, health, jobs, pages, policies, reports
 from app.settings import Settings
-from app.store.database import connect, open_database
-from app.store.datasets import install_samples
-from app.wakers import make_waker
+from app.store.database import CONNECTIONS, Database
+from app.sweeper import Sweeper
+from app.wakers import make_waker, wake_workers
+from app.watching import Watcher
 from outpace import __version__
+from outpace.warm_up import warm_up_allocations
+
+_SPARED_CONNECTIONS = 6
+"""For the sweeper, the dispatcher, the batched readers and the metrics."""
 
 
-def create_api(settings: Settings, host: str) -> FastAPI:
-    """`host` is the address that it will listen on."""
+def create_api(
+    settings: Settings, database: Database, has_keys: bool, stopping: Callable[[], bool]
+) -> FastAPI:
+    """`stopping()` says whether the server has been told to shut down."""
+    registry = make_registry(database)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        with ExitStack() as closing:
-            engine = connect(settings.database)
-            closing.callback(engine.dispose)
-            database = open_database(engine)
-            dispatcher = Dispatcher(database, make_waker(settings), settings.lease_seconds)
-            closing.callback(dispatcher.close)
-            install_samples(database)
-            yield {"database": database, "dispatcher": dispatcher}
+        with ExitStack() as stack:
+            waker = stack.enter_context(closing(make_waker(settings)))
+            # Requests only nudge it, so a slow or absent broker never delays or fails one.
+            dispatcher = Repeater("wake the workers", lambda: wake_workers(database, waker), 1)
+            stack.callback(dispatcher.close)
+            sweeper = Sweeper(database, settings.lease_seconds)
+            stack.callback(Repeater("tidy the jobs", sweeper.tidy, sweeper.seconds).close)
+            Thread(target=warm_up_allocations, daemon=True).start()
+            yield {
+                "settings": settings,
+                "database": database,
+                "connections": asyncio.Semaphore(CONNECTIONS - _SPARED_CONNECTIONS),
+                "dispatcher": dispatcher,
+                "watcher": Watcher(database, stopping),
+                "registry": registry,
+            }
 
     api = FastAPI(
         title="Outpace",
@@ -38,13 +57,25 @@ def create_api(settings: Settings, host: str) -> FastAPI:
         version=__version__,
         lifespan=lifespan,
         responses=problems.DOCUMENTED,
-        dependencies=[Depends(refuse_other_sites)] if is_loopback(host) else [],
         docs_url=None,
         redoc_url=None,
     )
     api.add_middleware(BodyLimit, limit=settings.max_body_bytes)
+    api.add_middleware(
+        Access,
+        database=database,
+        is_public=is_public,
+        rate=RateLimit(settings.requests_per_second),
+        always_closed=has_keys,
+    )
+    api.add_middleware(RequestTimer, registry=registry)
     problems.install(api)
     for resource in health, jobs, reports, policies, datasets:
         api.include_router(resource.router)
     pages.install(api)
+    openapi.install(api)
     return api
+
+
+def is_public(path: str) -> bool:
+    return path in health.PROBES or pages.is_public(path)

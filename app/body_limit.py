@@ -4,6 +4,9 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+MOST_JSON_BYTES = 2**27
+"""Of any body but an upload. It is parsed whole, at many times its size in memory."""
+
 
 class BodyLimit:
     def __init__(self, app: ASGIApp, limit: int) -> None:
@@ -14,14 +17,17 @@ class BodyLimit:
 
         async def counted() -> Message:
             nonlocal received
-            self._check(int(Headers(scope=scope).get("content-length", 0)))
+            is_upload = scope["path"] == "/datasets"
+            limit = self._limit if is_upload else min(self._limit, MOST_JSON_BYTES)
+            _check(int(Headers(scope=scope).get("content-length", 0)), limit)
             message = await receive()
             received += len(message.get("body", b""))
-            self._check(received)
+            _check(received, limit)
             return message
 
         await self._app(scope, counted if scope["type"] == "http" else receive, send)
 
-    def _check(self, size: int) -> None:
-        if size > self._limit:
-            raise HTTPException(413, f"The body is over the limit of {self._limit:,} bytes.")
+
+def _check(size: int, limit: int) -> None:
+    if size > limit:
+        raise HTTPException(413, f"The body is over the limit of {limit:,} bytes.")

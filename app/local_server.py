@@ -26,11 +26,9 @@ class LocalServer:
         return self.wait(_checked(self.http.post("/jobs", json=request)).json()["id"], watch)
 
     def wait(self, job_id: str, watch: Callable[[Any], object] = id) -> Any:
-        started = time.monotonic()
-        while (reply := _checked(self.http.get(f"/jobs/{job_id}/results"))).status_code == 202:
+        path, patient = f"/jobs/{job_id}/results", {"Prefer": "wait=1"}
+        while (reply := _checked(self.http.get(path, headers=patient))).status_code == 202:
             watch(reply.json())
-            # Ever less often, so that polling does not take the workers' cores.
-            time.sleep(min(0.02 + (time.monotonic() - started) / 50, 1))
         return reply.json()
 
 

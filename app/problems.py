@@ -7,9 +7,9 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
+from app.store.database import UNAVAILABLE
 from outpace.errors import InvalidRequestError, OutpaceError
 from outpace.specs.problem import Problem
 
@@ -26,13 +26,15 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 
 
 def install(api: FastAPI) -> None:
-    for kind in OutpaceError, RequestValidationError, HTTPException, OperationalError, Exception:
-        api.add_exception_handler(kind, _respond)
+    for kind in OutpaceError, RequestValidationError, HTTPException, *UNAVAILABLE, Exception:
+        api.add_exception_handler(kind, respond)
 
 
-def _respond(request: Request, error: Exception) -> Response:
+def respond(request: Request, error: Exception) -> Response:
     problem = _as_problem(request, error)
-    headers = error.headers if isinstance(error, HTTPException) else None
+    headers = {"Retry-After": "5"} if problem.status in (429, 503) else {}
+    if isinstance(error, HTTPException):
+        headers.update(error.headers or {})
     return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
 
 
@@ -41,11 +43,13 @@ def _as_problem(request: Request, error: Exception) -> Problem:
         return error.problem
     if isinstance(error, RequestValidationError):
         return InvalidRequestError.from_validation([*map(_located, error.errors())]).problem
+    if isinstance(error.__cause__, RecursionError):
+        return InvalidRequestError("The JSON is nested far deeper than any request.").problem
     if isinstance(error, HTTPException):
         unrouted = error.status_code in (404, 405)
         route = f"There is no {request.method} {request.url.path}; see /docs."
         return _plain(error.status_code, route if unrouted else error.detail)
-    if isinstance(error, OperationalError):
+    if isinstance(error, UNAVAILABLE):
         log.warning("The database is unavailable: %s", error.orig)
         return _plain(503, "The database is unavailable; try again shortly.")
     return OutpaceError("The service failed unexpectedly; its log has the cause.").problem

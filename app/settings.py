@@ -1,25 +1,47 @@
 """Configuration, from `OUTPACE_*` environment variables."""
 
-import logging
 from pathlib import Path
+from typing import Literal
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
 
 _PREFIX = "OUTPACE_"
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix=_PREFIX, env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
 
     home: Path = Path("~/.outpace")
     database_url: SecretStr | None = None
     broker_url: SecretStr | None = None
+    first_key: SecretStr | None = Field(None, min_length=32)
+    log_format: Literal["json", "text"] | None = None
+
+    queues: Literal["cpu", "gpu", "cpu,gpu"] | None = None
     worker_slots: int = Field(1, ge=1)
     threads: int | None = Field(None, ge=1)
     lease_seconds: float = Field(15, ge=1)
+    job_seconds: float = Field(24 * 3600, gt=0)
+    job_memory_bytes: int | None = Field(None, ge=1)
+
     max_body_bytes: int = Field(2**29, ge=1)
+    max_core_hours: float = Field(24, gt=0)
+    max_queued_jobs: int = Field(10_000, ge=1)
+    requests_per_second: float = Field(200, gt=0)
+
+    @field_validator("database_url")
+    @classmethod
+    def _is_a_url(cls, url: SecretStr | None) -> SecretStr | None:
+        try:
+            make_url(url.get_secret_value() if url else "sqlite://")
+        except (ArgumentError, ValueError):  # Their messages may quote the password.
+            raise ValueError("Write it as postgresql://user:password@host/database") from None
+        return url
 
     @property
     def database(self) -> URL:
@@ -42,7 +64,10 @@ class Settings(BaseSettings):
         }
 
 
-def configure_logging() -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    for package in ("app", "worker"):
-        logging.getLogger(package).setLevel(logging.INFO)
+def read_settings() -> Settings:
+    """For a command, which ends with one line if a setting is wrong."""
+    try:
+        return Settings()
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise SystemExit(f"{_PREFIX}{str(first['loc'][0]).upper()}: {first['msg']}") from None

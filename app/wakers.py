@@ -4,12 +4,14 @@ import logging
 import os
 import subprocess
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Protocol
 
 from app.broker import WAKE_TASK, make_celery
 from app.settings import Settings
-from app.store.queue import CPU_QUEUE
+from app.store.database import Database
+from app.store.queue import count_waiting
 
 log = logging.getLogger(__name__)
 
@@ -17,8 +19,8 @@ _MOST_WAKE_UPS = 100
 
 
 class Waker(Protocol):
-    def wake(self, waiting: int) -> None:
-        """Sees to it that `waiting` queued jobs will be taken."""
+    def wake(self, waiting: Mapping[str, int]) -> None:
+        """Sees to it that the jobs `waiting` in each queue will be taken."""
 
     def close(self) -> None: ...
 
@@ -29,6 +31,12 @@ def make_waker(settings: Settings) -> Waker:
     return Broker(settings.broker_url.get_secret_value())
 
 
+def wake_workers(database: Database, waker: Waker) -> None:
+    with database() as session:
+        waiting = count_waiting(session, _MOST_WAKE_UPS)
+    waker.wake({queue: count for queue, count in waiting.items() if count})
+
+
 class EmbeddedWorker:
     """One child process, woken through a pipe whose closing also tells it to stop."""
 
@@ -36,7 +44,7 @@ class EmbeddedWorker:
         self._environment = os.environ | settings.as_environment()
         self._process = self._start()
 
-    def wake(self, waiting: int) -> None:
+    def wake(self, waiting: Mapping[str, int]) -> None:
         if self._process.poll() is not None:
             log.warning(
                 "The worker ended with status %s; starting another", self._process.returncode
@@ -76,13 +84,12 @@ class Broker:
     def __init__(self, url: str) -> None:
         self._celery = make_celery(url, socket_timeout=2, max_retries=0)
 
-    def wake(self, waiting: int) -> None:
-        if not waiting:
-            return
-        with self._celery.producer_or_acquire() as producer:
-            sent = producer.channel.queue_declare(CPU_QUEUE).message_count
-            for _ in range(min(waiting, _MOST_WAKE_UPS) - sent):
-                self._celery.send_task(WAKE_TASK, producer=producer)
+    def wake(self, waiting: Mapping[str, int]) -> None:
+        for queue, count in waiting.items():
+            with self._celery.producer_or_acquire() as producer:
+                sent = producer.channel.queue_declare(queue).message_count
+                for _ in range(count - sent):
+                    self._celery.send_task(WAKE_TASK, queue=queue, producer=producer)
 
     def close(self) -> None:
         self._celery.close()

@@ -75,6 +75,18 @@ class CrashedError(OutpaceError):
     slug, title = "crashed", "The job crashed its worker"
 
 
+class TimeLimitError(OutpaceError):
+    status, slug, title = 422, "time-limit", "The job ran out of time"
+
+
+class MemoryLimitError(OutpaceError):
+    status, slug, title = 422, "memory-limit", "The job ran out of memory"
+
+
+class QueueFullError(OutpaceError):
+    status, slug, title = 429, "queue-full", "Too many jobs are queued"
+
+
 def require_among(
     names: Iterable[str], known: Iterable[str], what: str, pointer: str | None = None
 ) -> None:

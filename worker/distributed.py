@@ -1,35 +1,84 @@
-"""The Celery worker: each prefork child has a supervisor, and each wake-up runs the next job."""
+"""The Celery worker: each prefork child has a supervisor, which a wake-up sets going."""
 
-from functools import cache
-from threading import Lock, Thread
+import logging
+import os
+from threading import Event, Lock, Thread
 from typing import Any
 
 from celery import signals
 
 from app.broker import WAKE_TASK, make_celery
 from app.settings import Settings
+from app.store.database import UNAVAILABLE
+from app.store.queue import CPU_QUEUE
 from worker.supervisor import Supervisor
+
+log = logging.getLogger(__name__)
+
+
+class Slot:
+    """A child's part. It stops when `lifeline`, a pipe from the main process, closes."""
+
+    def __init__(self, settings: Settings, queues: list[str], lifeline: int) -> None:
+        self._settings, self._queues, self._lifeline = settings, queues, lifeline
+        self._stopping, self._started, self._busy = Event(), Event(), Lock()
+        self._supervisor: Supervisor | None = None
+
+    def start(self) -> None:
+        # In threads, because Celery kills a child whose start takes more than four seconds.
+        for target in self._connect, self._await_the_end:
+            Thread(target=target, daemon=True).start()
+
+    def run_jobs(self) -> None:
+        """Until none is left, so that a broker that fails meanwhile holds up nothing."""
+        self._started.wait(5)
+        with self._busy:
+            while self._supervisor and self._supervisor.run_next():
+                pass
+
+    def close(self) -> None:
+        self._stopping.set()
+        with self._busy:
+            if self._supervisor:
+                self._supervisor.close()
+            self._supervisor = None
+
+    def _connect(self) -> None:
+        while not self._started.is_set():
+            try:
+                self._supervisor = Supervisor(self._settings, self._queues, self._stopping)
+                self._started.set()
+            except UNAVAILABLE as error:
+                log.warning("Waiting for the database: %s", error.orig)
+                if self._stopping.wait(2):
+                    return
+
+    def _await_the_end(self) -> None:
+        os.read(self._lifeline, 1)
+        self._stopping.set()
 
 
 def serve(settings: Settings, broker_url: str) -> None:
     celery = make_celery(
         broker_url, socket_timeout=5, socket_keepalive=True, health_check_interval=10
     )
-    starting, start_once = Lock(), cache(lambda: Supervisor(settings))
+    queues, (reader, writer) = (settings.queues or CPU_QUEUE).split(","), os.pipe()
+    slot, lifeline = Slot(settings, queues, reader), os.fdopen(writer, "wb")
 
-    def supervisor() -> Supervisor:
-        with starting:
-            return start_once()
+    def start_child(**_: Any) -> None:
+        lifeline.close()
+        slot.start()
 
-    def warm_up(**_: Any) -> None:
-        # In a thread, because Celery kills a child whose start takes more than four seconds.
-        Thread(target=supervisor, daemon=True).start()
+    # Celery's own shutdown would wait for the running jobs. This has them handed back.
+    signals.worker_shutting_down.connect(lambda **_: lifeline.close(), weak=False)
+    signals.worker_process_init.connect(start_child, weak=False)
+    signals.worker_process_shutdown.connect(lambda **_: slot.close(), weak=False)
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # Keeps the service's logging.
 
     def wake() -> None:
-        supervisor().run_next()
+        slot.run_jobs()
 
-    signals.worker_process_init.connect(warm_up, weak=False)
     celery.task(wake, name=WAKE_TASK)
-    celery.worker_main(
-        ["worker", f"--concurrency={settings.worker_slots}", "--without-gossip", "--without-mingle"]
-    )
+    log.info("Starting %d slots for the queues %s", settings.worker_slots, ", ".join(queues))
+    options = [f"--concurrency={settings.worker_slots}", f"--queues={','.join(queues)}"]
+    celery.worker_main(["--quiet", "worker", *options, "--without-gossip", "--without-mingle"])

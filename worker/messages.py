@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from app.store.queue import TrainedPolicy
+from app.store.queue import Progressed, TrainedPolicy
 from app.store.tables import Document
 from outpace.specs.problem import Problem
 
@@ -16,9 +16,10 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Progressed:
-    share: float
-    stage: str
+class Ready:
+    """The runner has warmed up. `gpu_fault` is why it cannot use a GPU."""
+
+    gpu_fault: str | None
 
 
 @dataclass(frozen=True)
@@ -38,3 +39,4 @@ class Died:
 
 
 Ending = Succeeded | Failed | Died
+Message = Ready | Progressed | Ending

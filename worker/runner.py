@@ -2,59 +2,85 @@
 
 import logging
 import os
+import signal
 import sys
 import threading
 from multiprocessing.connection import Connection
 
-from app.store.queue import TrainedPolicy
+from pydantic import ValidationError
+
+from app.store.queue import Progressed, TrainedPolicy
 from app.store.tables import new_id
 from outpace.data.panel import Panel
-from outpace.errors import OutpaceError
+from outpace.devices import gpu_fault
+from outpace.errors import DivergedError, MemoryLimitError, OutpaceError
 from outpace.jobs import Source, execute
 from outpace.policies import load_policy
 from outpace.progress import Progress
 from outpace.specs.kinds import JobRequest
 from outpace.specs.parsing import parse
 from outpace.warm_up import warm_up
-from worker.messages import Failed, Order, Progressed, Succeeded
+from worker.messages import Failed, Order, Ready, Succeeded
 
 log = logging.getLogger(__name__)
 
 
 def serve(descriptor: int) -> None:
+    # A service manager signals every process. The supervisor then hands the job back.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     supervisor = Connection(descriptor)
-    warm_up()
+    warm_up(lambda share, stage: supervisor.send(Progressed(share, stage)))
+    supervisor.send(Ready(gpu_fault()))
     while True:
         try:
             order = supervisor.recv()
         except EOFError:
             return
-        supervisor.send(_carry_out(order, supervisor))
+        try:
+            supervisor.send(_carry_out(order, _reporting_to(supervisor)))
+        except Exception as error:
+            supervisor.send(Failed(_explained(error, order.job_id).problem))
 
 
-def _carry_out(order: Order, supervisor: Connection) -> Succeeded | Failed:
-    try:
-        outcome = execute(
-            parse(JobRequest, order.request),
-            Source(
-                lambda _: Panel.from_bytes(order.dataset) if order.dataset else None,
-                lambda id: load_policy(order.policies[id]),
-            ),
-            Progress(lambda share, stage: supervisor.send(Progressed(share, stage))),
-            new_id,
-        )
-    except OutpaceError as error:
-        return Failed(error.problem)
-    except Exception:
-        log.exception("Job %s failed unexpectedly", order.job_id)
-        detail = "The job failed unexpectedly; the worker's log has the cause."
-        return Failed(OutpaceError(detail).problem)
+def _reporting_to(supervisor: Connection) -> Progress:
+    loss = None
+
+    def note(latest: float) -> None:
+        nonlocal loss
+        loss = latest
+
+    return Progress(
+        lambda share, stage: supervisor.send(Progressed(share, stage, loss)), on_loss=note
+    )
+
+
+def _carry_out(order: Order, progress: Progress) -> Succeeded:
+    source = Source(
+        lambda _: Panel.from_bytes(order.dataset) if order.dataset else None,
+        lambda id: load_policy(order.policies[id]),
+    )
+    outcome = execute(parse(JobRequest, order.request), source, progress, new_id)
+    # A copied spec skips its checks, and JSON would turn a NaN in it into a quiet null.
+    outcome.result.model_validate(outcome.result.model_dump())
     policies = [
         TrainedPolicy(id, policy.terms.model_dump(mode="json"), policy.to_bytes())
         for id, policy in outcome.policies.items()
     ]
     return Succeeded(outcome.result.model_dump_json(), policies)
+
+
+def _explained(error: Exception, job_id: str) -> OutpaceError:
+    if isinstance(error, OutpaceError):
+        return error
+    if isinstance(error, MemoryError):
+        return MemoryLimitError("The worker could not get the memory. Make the job smaller.")
+    if isinstance(error, ValidationError) and any(
+        each["type"] == "finite_number" for each in error.errors()
+    ):
+        return DivergedError()
+    log.exception("Job %s failed unexpectedly", job_id, extra={"job": job_id})
+    return OutpaceError("The job failed unexpectedly; the worker's log has the cause.")
 
 
 def _exit_with_parent() -> None:

@@ -1,22 +1,77 @@
 """What a route is handed."""
 
-from collections.abc import Iterator
-from typing import Annotated
+import re
+from collections.abc import AsyncIterator, Callable
+from typing import Annotated, Concatenate, ParamSpec, TypeVar
 
+from anyio import CancelScope
 from fastapi import Depends, Query, Request
+from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.orm import Session
 
 from app.store.lookup import Paging
-from app.store.tables import LOCAL_OWNER
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+MOST_WAIT_SECONDS = 60
+_WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?(\d{1,9})', re.IGNORECASE | re.ASCII)
+
+TAKES_WAIT = {
+    "parameters": [
+        {
+            "name": "Prefer",
+            "in": "header",
+            "description": f"`wait=N` holds the reply until the job ends, for up to N seconds and "
+            f"at most {MOST_WAIT_SECONDS}.",
+            "schema": {"type": "string"},
+        }
+    ]
+}
+"""Describes `asked_wait` in a route's OpenAPI entry."""
 
 
-def _transaction(request: Request) -> Iterator[Session]:
-    with request.state.database.begin() as session:
-        yield session
+def asked_wait(request: Request) -> int:
+    """As RFC 7240 says, a preference that is not understood is ignored."""
+    found = _WAIT.search(",".join(request.headers.getlist("prefer")))
+    return min(int(found[1]), MOST_WAIT_SECONDS) if found else 0
 
 
-async def _owner() -> str:
-    return LOCAL_OWNER
+async def in_transaction(
+    request: Request,
+    work: Callable[Concatenate[Session, Arguments], Answer],
+    *arguments: Arguments.args,
+    **named: Arguments.kwargs,
+) -> Answer:
+    """For a route that also waits, and must hold no connection while it does."""
+
+    def committed() -> Answer:
+        with request.state.database() as session:
+            answer = work(session, *arguments, **named)
+            session.commit()
+            return answer
+
+    async with request.state.connections:
+        return await run_in_threadpool(committed)
+
+
+async def _transaction(request: Request) -> AsyncIterator[Session]:
+    # Requests queue here and not in threads, which those that hold a connection need to finish.
+    async with request.state.connections:
+        session = request.state.database()
+        try:
+            yield session
+            await run_in_threadpool(session.commit)
+        except BaseException:
+            with CancelScope(shield=True):
+                await run_in_threadpool(session.close)
+            raise
+
+
+async def _owner(request: Request) -> str:
+    owner: str = request.state.owner
+    assert owner
+    return owner
 
 
 Transaction = Annotated[Session, Depends(_transaction, scope="function")]

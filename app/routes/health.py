@@ -1,11 +1,16 @@
-"""Probes for whatever runs the service."""
+"""Probes and metrics, for whatever runs the service."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from sqlalchemy import select
 
 from app.routes.context import Transaction
 
 router = APIRouter(tags=["health"])
+
+PROBES = "/health", "/ready"
+"""They need no key."""
 
 
 @router.get("/health")
@@ -19,3 +24,10 @@ def ready(session: Transaction) -> dict[str, str]:
     """The database answers, so jobs can be accepted."""
     session.execute(select(1))
     return {"status": "ok"}
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(request: Request) -> PlainTextResponse:
+    """For Prometheus. The counts of jobs cover every key."""
+    content = generate_latest(request.state.registry)
+    return PlainTextResponse(content, media_type=CONTENT_TYPE_PLAIN_0_0_4)

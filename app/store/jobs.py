@@ -1,57 +1,65 @@
-"""Jobs as users see them: submitting, reading and cancelling. Workers use `queue`."""
+"""Jobs as users see them: reading, cancelling and deleting. Workers use `queue`."""
 
-from functools import cache
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import update
+from pydantic_core import to_json
+from sqlalchemy import Row, Text, bindparam, cast, delete, select, update
+from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from app.store import datasets
-from app.store.lookup import find
-from app.store.queue import CPU_QUEUE
-from app.store.sweeps import NO_QUEUE
-from app.store.tables import JobRow, PolicyRow, ResultRow, now
-from outpace.errors import ConflictError
-from outpace.jobs import Source, prepare
-from outpace.policies import load_policy
-from outpace.specs.kinds import JobRequest
-from outpace.specs.service import UNFINISHED, Job, JobStatus
-from outpace.specs.sweep import SweepRequest
+from app.store.lookup import find, not_found
+from app.store.tables import AllocationRow, JobRow, PolicyRow, PolicyUseRow, ResultRow, now
+from outpace.errors import ConflictError, name_some
+from outpace.specs.service import UNFINISHED, Job, JobProgress, JobStatus
+
+_PLAIN_FIELDS = [name for name in Job.model_fields if name not in ("parent", "request", "links")]
+_ASKED = JobRow.id.in_(bindparam("ids", expanding=True))
+_SNAPSHOTS = select(
+    *(getattr(JobRow, name) for name in _PLAIN_FIELDS),
+    JobRow.parent_id,
+    JobRow.owner,
+    cast(JobRow.request, Text).label("request"),
+).where(_ASKED)
+_PROGRESS = select(JobRow.id, *(getattr(JobRow, name) for name in JobProgress.model_fields))
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A job as a poll sees it. `content` is the `Job` as JSON."""
+
+    owner: str
+    finished: bool
+    content: bytes
 
 
 def describe(row: JobRow) -> Job:
-    links = {"self": f"/jobs/{row.id}", "results": f"/jobs/{row.id}/results"}
-    own = {"links": links, "parent": row.parent_id}
-    return Job.model_validate(
-        {name: getattr(row, name) for name in Job.model_fields.keys() - own} | own
-    )
+    return Job.model_validate(_all_but_request(row) | {"request": row.request})
 
 
-def submit(session: Session, owner: str, request: JobRequest) -> Job:
-    """Queues `request`, or refuses it for anything that can be known now."""
-    source = Source(
-        cache(lambda id: datasets.load(session, owner, id) if id else None),
-        cache(lambda id: load_policy(find(session, PolicyRow, owner, id).weights)),
-    )
-    request, runs = prepare(request, source)
-    row = _add(session, owner, request, None)
-    for run in runs:
-        _add(session, owner, run, row.id)
-    return describe(row)
+def snapshots(session: Session, ids: Collection[str]) -> dict[str, Snapshot]:
+    """The stored request is passed on as text, which spares a poll most of its work."""
+    return {
+        row.id: Snapshot(
+            row.owner,
+            row.status not in UNFINISHED,
+            b'%b,"request":%b}' % (to_json(_all_but_request(row))[:-1], row.request.encode()),
+        )
+        for row in session.connection().execute(_SNAPSHOTS, {"ids": list(ids)})
+    }
 
 
-def _add(session: Session, owner: str, request: JobRequest, parent: str | None) -> JobRow:
-    row = JobRow(
-        owner=owner,
-        kind=request.kind,
-        queue=NO_QUEUE if isinstance(request, SweepRequest) else CPU_QUEUE,
-        parent_id=parent,
-        dataset_id=None if isinstance(request, SweepRequest) else request.data.dataset,
-        status=JobStatus.QUEUED,
-        request=request.model_dump(mode="json"),
-    )
-    session.add(row)
-    session.flush()
-    return row
+def progress_of(session: Session, ids: Collection[str]) -> dict[str, JobProgress]:
+    rows = session.connection().execute(_PROGRESS.where(_ASKED), {"ids": list(ids)})
+    return {row.id: JobProgress.model_validate(row, from_attributes=True) for row in rows}
+
+
+def _all_but_request(row: JobRow | Row[*tuple[Any, ...]]) -> dict[str, Any]:
+    path = f"/jobs/{row.id}"
+    links = {"self": path} | {name: f"{path}/{name}" for name in ("results", "events", "report")}
+    plain = {name: getattr(row, name) for name in _PLAIN_FIELDS}
+    return {"id": row.id} | plain | {"parent": row.parent_id, "links": links}
 
 
 def cancel(session: Session, owner: str, id: str) -> Job:
@@ -62,7 +70,8 @@ def cancel(session: Session, owner: str, id: str) -> Job:
         .where((JobRow.id == id) | (JobRow.parent_id == id), JobRow.status.in_(UNFINISHED))
         .values(status=JobStatus.CANCELLED, stage=None, lease_ends=None, finished_at=now())
     )
-    session.refresh(row)
+    session.expire(row)
+    row = find(session, JobRow, owner, id)
     if row.status != JobStatus.CANCELLED:
         raise ConflictError(f"The job has already {row.status}, so it cannot be cancelled.")
     return describe(row)
@@ -73,8 +82,39 @@ def result(session: Session, owner: str, id: str) -> str | Job:
     row = find(session, JobRow, owner, id)
     if row.status in UNFINISHED:
         return describe(row)
-    if row.status == JobStatus.SUCCEEDED:
-        return session.get_one(ResultRow, id).content
     if row.error:
         raise ConflictError(f"The job failed, so it has no result. {row.error['detail']}")
-    raise ConflictError("The job was cancelled, so it has no result. Submit it again.")
+    if row.status == JobStatus.CANCELLED:
+        raise ConflictError("The job was cancelled, so it has no result. Submit it again.")
+    if stored := session.get(ResultRow, id):
+        return stored.content
+    raise not_found(JobRow, id)
+
+
+def remove(session: Session, owner: str, id: str, with_allocations: bool = False) -> None:
+    """Deletes an ended job with its result and its policies, and a sweep with its runs."""
+    row = find(session, JobRow, owner, id)
+    if row.status in UNFINISHED:
+        raise ConflictError(f"The job is {row.status}; cancel it first.")
+    if row.parent_id:
+        raise ConflictError(f"The job is needed by its sweep, {row.parent_id}; delete that.")
+    family = select(JobRow.id).where((JobRow.id == id) | (JobRow.parent_id == id))
+    policies = select(PolicyRow.id).where(PolicyRow.job_id.in_(family))
+    users = select(PolicyUseRow.job_id).where(PolicyUseRow.policy_id.in_(policies))
+    if backtests := session.scalars(users.distinct()).all():
+        raise ConflictError(f"Its policies are needed by these backtests: {name_some(backtests)}.")
+    answered = AllocationRow.policy_id.in_(policies)
+    if with_allocations:
+        session.execute(delete(AllocationRow).where(answered))
+    elif live := session.scalars(select(AllocationRow.policy_id).where(answered).distinct()).all():
+        raise ConflictError(
+            f"These of its policies are needed by the record of their allocations: "
+            f"{name_some(live)}. To delete that record too, add with_allocations=true."
+        )
+    try:
+        for table in PolicyUseRow, PolicyRow, ResultRow:
+            session.execute(delete(table).where(table.job_id.in_(family)))
+        session.execute(delete(JobRow).where(JobRow.parent_id == id))
+        session.execute(delete(JobRow).where(JobRow.id == id))
+    except IntegrityError:
+        raise ConflictError("One of its policies has just been used; try again.") from None

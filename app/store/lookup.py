@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Annotated, TypeVar
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Select, or_, select
+from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session
 
-from app.store.tables import Resource
+from app.store.tables import DatasetRow, Resource
 from outpace.errors import NotFoundError
 from outpace.specs.base import Spec
 from outpace.specs.service import Page
@@ -27,11 +27,19 @@ class Paging(Spec):
 
 def find(session: Session, table: type[Row], owner: str, id: str) -> Row:
     query = _visible(table, owner).where(table.id == id)
-    row = session.scalar(query) if _ID.fullmatch(id) else None
+    row = session.scalar(query) if is_id(id) else None
     if row is None:
-        listing = table.__tablename__
-        raise NotFoundError(f"None of your {listing} has the id {id[:64]!r}; see GET /{listing}.")
+        raise not_found(table, id)
     return row
+
+
+def is_id(text: str) -> bool:
+    return bool(_ID.fullmatch(text))
+
+
+def not_found(table: type[Resource], id: str) -> NotFoundError:
+    listing = table.__tablename__
+    return NotFoundError(f"None of your {listing} has the id {id[:64]!r}; see GET /{listing}.")
 
 
 def page(
@@ -52,4 +60,5 @@ def page(
 
 
 def _visible(table: type[Row], owner: str) -> Select[Row]:
-    return select(table).where(or_(table.owner == owner, table.owner.is_(None)))
+    own = table.owner == owner
+    return select(table).where(own | table.owner.is_(None) if table is DatasetRow else own)

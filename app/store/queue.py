@@ -12,17 +12,16 @@ from sqlalchemy import ColumnElement, and_, func, select, update
 from sqlalchemy.orm import Session
 
 from app.store.database import clock
-from app.store.tables import DatasetRow, Document, JobRow, PolicyRow, ResultRow, now
+from app.store.tables import DatasetRow, Document, JobRow, PolicyRow, PolicyUseRow, ResultRow, now
 from outpace import __version__
 from outpace.errors import CrashedError
-from outpace.specs.backtest import BacktestRequest
 from outpace.specs.problem import Problem
 from outpace.specs.service import JobStatus
 
-CPU_QUEUE = "cpu"
+CPU_QUEUE, GPU_QUEUE = QUEUES = "cpu", "gpu"
 MOST_CRASHES = 3
 
-_REQUEUED = {"status": JobStatus.QUEUED, "progress": 0.0, "started_at": None}
+_REQUEUED = {"status": JobStatus.QUEUED, "progress": 0.0, "loss": None, "started_at": None}
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,13 @@ class Claim:
     owner: str | None
     request: Document
     dataset_id: str | None
+
+
+@dataclass(frozen=True)
+class Progressed:
+    share: float = 0
+    stage: str = "starting"
+    loss: float | None = None
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ def claim(session: Session, queue: str, lease_seconds: float) -> Claim | None:
     """Takes the oldest queued job."""
     oldest = (
         select(JobRow.number)
-        .where(_waiting_in(queue))
+        .where(waiting_in(queue))
         .order_by(JobRow.number)
         .limit(1)
         .with_for_update(skip_locked=True)
@@ -56,7 +62,7 @@ def claim(session: Session, queue: str, lease_seconds: float) -> Claim | None:
         .where(JobRow.number == oldest)
         .values(
             status=JobStatus.RUNNING,
-            stage="starting",
+            stage=Progressed.stage,
             attempt=JobRow.attempt + 1,
             lease_ends=clock(session) + lease_seconds,
             started_at=now(),
@@ -72,56 +78,72 @@ def dataset_of(session: Session, claim: Claim) -> bytes | None:
 
 def policies_of(session: Session, claim: Claim) -> dict[str, bytes]:
     """The stored policies that the job names."""
-    if claim.request["kind"] != "backtest":
-        return {}
-    named = PolicyRow.id.in_(BacktestRequest.model_validate(claim.request).policy_ids)
-    rows = session.execute(select(PolicyRow.id, PolicyRow.weights).where(named))
+    named = select(PolicyRow.id, PolicyRow.weights).join(PolicyUseRow)
+    rows = session.execute(named.where(PolicyUseRow.job_id == claim.job_id))
     return {row.id: row.weights for row in rows}
 
 
-def heartbeat(
-    session: Session, claim: Claim, lease_seconds: float, progress: float, stage: str
-) -> bool:
+def heartbeat(session: Session, claim: Claim, lease_seconds: float, latest: Progressed) -> bool:
     """Extends the lease. False means that the job is no longer this worker's."""
+    progress = {"progress": latest.share, "stage": latest.stage, "loss": latest.loss}
     lease_ends = clock(session) + lease_seconds
-    return bool(
-        _change(session, _held(claim), lease_ends=lease_ends, progress=progress, stage=stage)
+    return bool(_change(session, _held(claim), lease_ends=lease_ends, **progress))
+
+
+def succeed(session: Session, claim: Claim, result: str, policies: Sequence[TrainedPolicy]) -> bool:
+    """The result, the policies and the status, together or not at all.
+
+    Like the other endings, it returns whether the job was still this worker's.
+    """
+    done = {"status": JobStatus.SUCCEEDED, "progress": 1.0, "finished_at": now()}
+    if not _leave(session, _held(claim), **done):
+        return False
+    session.add(ResultRow(job_id=claim.job_id, content=result, code_version=__version__))
+    session.add_all(
+        PolicyRow(owner=claim.owner, job_id=claim.job_id, **vars(policy)) for policy in policies
+    )
+    return True
+
+
+def fail(session: Session, claim: Claim, problem: Problem) -> bool:
+    return bool(_leave(session, _held(claim), **_failed(problem)))
+
+
+def release(session: Session, claim: Claim) -> bool:
+    """Hands a job back at a shutdown, which does not count against it."""
+    return bool(_leave(session, _held(claim), **_REQUEUED))
+
+
+def crash(session: Session, claim: Claim) -> bool:
+    return bool(_crash(session, _held(claim)))
+
+
+def expire_leases(session: Session) -> list[str]:
+    """Treats each job whose worker fell silent as crashed, and returns their ids."""
+    return _crash(
+        session, unlocked(JobRow.status == JobStatus.RUNNING, JobRow.lease_ends < clock(session))
     )
 
 
-def succeed(session: Session, claim: Claim, result: str, policies: Sequence[TrainedPolicy]) -> None:
-    """The result, the policies and the status, together or not at all."""
-    if _leave(session, _held(claim), status=JobStatus.SUCCEEDED, progress=1.0, finished_at=now()):
-        session.add(ResultRow(job_id=claim.job_id, content=result, code_version=__version__))
-        session.add_all(
-            PolicyRow(owner=claim.owner, job_id=claim.job_id, **vars(policy)) for policy in policies
-        )
+def count_waiting(session: Session, at_most: int) -> dict[str, int]:
+    """By queue."""
+    heads = (select(JobRow.number).where(waiting_in(queue)).limit(at_most) for queue in QUEUES)
+    counts = (select(func.count()).select_from(head.subquery()).scalar_subquery() for head in heads)
+    return dict(zip(QUEUES, session.execute(select(*counts)).one(), strict=True))
 
 
-def fail(session: Session, claim: Claim, problem: Problem) -> None:
-    _leave(session, _held(claim), **_failed(problem))
+def waiting_in(queue: str) -> ColumnElement[bool]:
+    return and_(JobRow.status == JobStatus.QUEUED, JobRow.queue == queue)
 
 
-def release(session: Session, claim: Claim) -> None:
-    """Hands a job back at a shutdown, which does not count against it."""
-    _leave(session, _held(claim), **_REQUEUED)
+def unlocked(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Those that nobody is changing, so that a frozen process holds up no job but its own."""
+    return JobRow.number.in_(
+        select(JobRow.number).where(*conditions).with_for_update(skip_locked=True)
+    )
 
 
-def crash(session: Session, claim: Claim) -> None:
-    _crash(session, _held(claim))
-
-
-def expire_leases(session: Session) -> int:
-    """Treats each job whose worker fell silent as crashed. Returns how many there were."""
-    silent = and_(JobRow.status == JobStatus.RUNNING, JobRow.lease_ends < clock(session))
-    return _crash(session, silent)
-
-
-def count_waiting(session: Session, queue: str) -> int:
-    return session.scalars(select(func.count()).where(_waiting_in(queue))).one()
-
-
-def _crash(session: Session, which: ColumnElement[bool]) -> int:
+def _crash(session: Session, which: ColumnElement[bool]) -> list[str]:
     crashes = JobRow.crashes + 1
     problem = CrashedError(
         f"The process running this job died {MOST_CRASHES} times, most often from lack of memory. "
@@ -135,18 +157,16 @@ def _failed(problem: Problem) -> dict[str, Any]:
     return {"status": JobStatus.FAILED, "error": problem.model_dump(), "finished_at": now()}
 
 
-def _waiting_in(queue: str) -> ColumnElement[bool]:
-    return and_(JobRow.status == JobStatus.QUEUED, JobRow.queue == queue)
-
-
 def _held(claim: Claim) -> ColumnElement[bool]:
     running = JobRow.status == JobStatus.RUNNING
     return and_(JobRow.id == claim.job_id, JobRow.attempt == claim.attempt, running)
 
 
-def _leave(session: Session, which: ColumnElement[bool], **values: Any) -> int:
+def _leave(session: Session, which: ColumnElement[bool], **values: Any) -> list[str]:
     return _change(session, which, stage=None, lease_ends=None, **values)
 
 
-def _change(session: Session, which: ColumnElement[bool], **values: Any) -> int:
-    return session.connection().execute(update(JobRow).where(which).values(**values)).rowcount
+def _change(session: Session, which: ColumnElement[bool], **values: Any) -> list[str]:
+    """Returns the ids of the jobs that it changed."""
+    change = update(JobRow).where(which).values(**values).returning(JobRow.id)
+    return list(session.connection().scalars(change))

@@ -86,7 +86,11 @@ class DatasetRow(Resource):
 
 class JobRow(Resource):
     __tablename__ = "jobs"
-    __table_args__ = (Index(None, "status", "queue", "number"), Index(None, "owner", "number"))
+    __table_args__ = (
+        Index(None, "status", "queue", "number"),
+        Index(None, "owner", "number"),
+        Index(None, "owner", "idempotency_key", unique=True),
+    )
 
     kind: Mapped[str]
     queue: Mapped[str]
@@ -103,6 +107,10 @@ class JobRow(Resource):
     finished_at: Mapped[datetime | None]
     request: Mapped[Document]
     error: Mapped[Document | None]
+    loss: Mapped[float | None]
+    idempotency_key: Mapped[str | None]
+    request_digest: Mapped[str | None]
+    """Of the request as it was sent with that key, before its defaults were filled in."""
 
 
 class ResultRow(Table):
@@ -124,6 +132,15 @@ class PolicyRow(Resource):
     weights: Mapped[bytes] = mapped_column(deferred=True)
 
 
+class PolicyUseRow(Table):
+    """A backtest names a policy, which must therefore stay."""
+
+    __tablename__ = "policy_uses"
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
+    policy_id: Mapped[str] = mapped_column(ForeignKey("policies.id"), primary_key=True, index=True)
+
+
 class AllocationRow(Resource):
     __tablename__ = "allocations"
     __table_args__ = (Index(None, "policy_id", "number"),)
@@ -132,3 +149,24 @@ class AllocationRow(Resource):
     code_version: Mapped[str]
     request: Mapped[Document]
     answer: Mapped[Document]
+
+
+class KeyRow(Table):
+    """An owner's API key. A revoked one keeps its row, so that the service stays closed."""
+
+    __tablename__ = "keys"
+
+    owner: Mapped[str] = mapped_column(primary_key=True)
+    digest: Mapped[str | None] = mapped_column(unique=True)
+    """SHA-256 of the key; null once it is revoked."""
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class WorkerRow(Table):
+    """A worker's promise to take jobs from a queue, which holds until its lease ends."""
+
+    __tablename__ = "workers"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    queue: Mapped[str] = mapped_column(primary_key=True)
+    lease_ends: Mapped[float]

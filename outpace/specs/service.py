@@ -39,16 +39,23 @@ class JobStatus(StrEnum):
 UNFINISHED = JobStatus.QUEUED, JobStatus.RUNNING
 
 
-class Job(Spec):
-    id: str
-    kind: str
-    parent: str | None
-    """The sweep that this job is a run of."""
+class JobProgress(Spec):
+    """The data of each server-sent event."""
+
     status: JobStatus
     progress: float
     """Share of the work done, from 0 to 1."""
     stage: str | None
-    """What a running job is doing."""
+    """What a running job is doing, or why a queued one cannot start."""
+    loss: float | None = None
+    """The latest training loss, in the training's own scale."""
+
+
+class Job(JobProgress):
+    id: str
+    kind: str
+    parent: str | None
+    """The sweep that this job is a run of."""
     request: JobRequest
     """With every default and the seed filled in. Sent again, it gives the same result."""
     error: Problem | None

@@ -8,7 +8,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import select
 
 from app.settings import Settings
-from app.store import jobs, queue
+from app.store import jobs, queue, submission
 from app.store.database import connect, migrate, open_database
 from app.store.datasets import install_samples
 from app.store.lookup import find
@@ -42,7 +42,7 @@ def do(engine):
 
 
 def submit(do):
-    return do(jobs.submit, "ann", RcnnRequest(**EXAMPLE_JOB)).id
+    return do(submission.submit, "ann", RcnnRequest(**EXAMPLE_JOB), Settings()).id
 
 
 def stored(do, table):
@@ -63,15 +63,15 @@ def test_each_job_is_claimed_once_and_oldest_first(do):
     with ThreadPoolExecutor(4) as pool:
         claims = list(pool.map(lambda _: do(queue.claim, "cpu", 60), range(30)))
     assert sorted(claim.job_id for claim in claims if claim) == sorted(made[1:])
-    assert do(queue.expire_leases) == 0
+    assert do(queue.expire_leases) == []
 
 
 def test_a_worker_that_lost_its_lease_changes_nothing(do):
     job = submit(do)
     stale = do(queue.claim, "cpu", -1)
-    assert do(queue.expire_leases) == 1
+    assert do(queue.expire_leases) == [job]
     current = do(queue.claim, "cpu", 60)
-    assert not do(queue.heartbeat, stale, 60, 0.5, "late")
+    assert not do(queue.heartbeat, stale, 60, queue.Progressed())
     do(queue.succeed, stale, "stale", [POLICY])
     do(queue.crash, stale)
     assert stored(do, PolicyRow) == []

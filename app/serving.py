@@ -1,0 +1,44 @@
+"""Starts the API, unless that would leave it open to the network."""
+
+import logging
+from contextlib import suppress
+
+import uvicorn
+
+from app.access import is_loopback
+from app.api import create_api
+from app.settings import Settings
+from app.store import keys
+from app.store.database import open_for_command
+from app.store.datasets import install_samples
+
+log = logging.getLogger(__name__)
+
+
+def serve(settings: Settings, host: str, port: int) -> None:
+    database = open_for_command(settings.database)
+    if settings.first_key:
+        keys.install_first(database, settings.first_key.get_secret_value())
+    with database() as session:
+        has_keys = bool(keys.every_key(session))
+    if not has_keys and not is_loopback(host):
+        raise SystemExit(
+            f"Anyone who can reach {host} could read and change everything, because there is no "
+            "API key. Make one with `outpace keys create local`, or set OUTPACE_FIRST_KEY."
+        )
+    install_samples(database)
+    api = create_api(settings, database, has_keys, lambda: server.should_exit)
+    server = uvicorn.Server(
+        uvicorn.Config(
+            api,
+            host,
+            port,
+            access_log=False,
+            log_config=None,
+            timeout_keep_alive=75,  # Past the 60 s for which proxies reuse a connection.
+            timeout_graceful_shutdown=20,
+        )
+    )
+    log.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
+    with suppress(KeyboardInterrupt):
+        server.run()

@@ -1,0 +1,287 @@
+"""The report of a `sweep` job: the RCNN paper's Tables 5.2 to 5.4, and the frontier."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+import numpy as np
+from pydantic import JsonValue
+
+from outpace.report import charts, terms
+from outpace.report.charts import Axis, Chart
+from outpace.report.document import Block, Cell, Report, Section, Table, Tile, Tone, Verdict, folded
+from outpace.report.rcnn import GAIN, TONES
+from outpace.report.words import (
+    MISSING,
+    amount,
+    between,
+    counted,
+    identifier,
+    listed,
+    mix,
+    percent,
+    rate,
+    signed,
+)
+from outpace.specs.rcnn_result import Gain, VerdictStatus
+from outpace.specs.sweep import Headline, Run, SweepRequest, SweepResult
+
+_VERDICTS: dict[VerdictStatus, str] = {
+    "clear_gain": "Clear gain",
+    "no_gain_over_constant_mix": "Beats benchmark only",
+    "no_clear_gain": "No clear gain",
+    "worse": "Worse",
+    "not_tested": "Not tested",
+}
+_TESTS = {"holdout": "Holdout: out of sample", "resampled": "Resampled: in sample"}
+_RATES = "beta", "holdout_fraction", "tail", "tail_weight", "min_weight", "max_weight"
+_MOST_COLUMNS = 12
+_MOST_OPEN_ROWS = 24
+_MOST_IN_LEGEND = 12
+
+
+@dataclass(frozen=True)
+class _Grid:
+    """The runs, with one field's values across and every combination of the others down."""
+
+    field: str
+    values: list[JsonValue]
+    rows: list[tuple[str, list[Run]]]
+
+    @classmethod
+    def of(cls, request: SweepRequest, runs: list[Run]) -> "_Grid":
+        sizes = {name: len(values) for name, values in request.vary.items()}
+        field = max(sizes, key=lambda name: (sizes[name] <= _MOST_COLUMNS, sizes[name]))
+        places = np.arange(len(runs)).reshape(list(sizes.values()))
+        lines = np.moveaxis(places, list(sizes).index(field), -1).reshape(-1, sizes[field])
+        rows = [[runs[at] for at in line] for line in lines]
+        named = [(_settings(row[0], field) or "Policy", row) for row in rows]
+        return cls(field, request.vary[field], named)
+
+    @property
+    def labels(self) -> list[str]:
+        return [_value(self.field, each) for each in self.values]
+
+
+def sweep_report(request: SweepRequest, result: SweepResult) -> Report:
+    runs, job = result.runs, request.job
+    grid = _Grid.of(request, runs)
+    tests = [name for name in _TESTS if any(getattr(run, name) for run in runs)]
+    sections = [_gains(grid)] if "holdout" in tests else []
+    sections += [_frontier(grid, tests)] if tests else []
+    sections += [_tables(grid, tests)] if tests and len(grid.values) <= _MOST_COLUMNS else []
+    varied = "; ".join(
+        f"{name}: {listed((_value(name, each) for each in values), 20)}"
+        for name, values in request.vary.items()
+    )
+    return Report(
+        kind="Sweep report",
+        title=f"{counted(len(runs), 'run')} across {listed(map(_short, request.vary))}",
+        subtitle=f"Policies against {mix(job.benchmark) if job.benchmark else 'equal weights'}",
+        verdict=_verdict(runs),
+        basis="Runs by their verdicts",
+        tiles=_tiles(runs),
+        warnings=result.warnings,
+        sections=[*sections, Section("Every run", "", [_every_run(runs)])],
+        terms=[("Varied", f"{varied}. These override the terms that follow."), *terms.of_rcnn(job)],
+    )
+
+
+def _short(path: str) -> str:
+    *outer, last = path.replace("max_long", "leverage").split(".")
+    return identifier(" ".join([*outer[-1:], last]) if last == "type" else last)
+
+
+def _value(path: str, value: JsonValue) -> str:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        if path.endswith("max_long"):
+            return terms.leverage(value)
+        return rate(value) if path.rpartition(".")[2] in _RATES else f"{value:.10g}"
+    if isinstance(value, dict):
+        return ", ".join(_setting(name, each) for name, each in value.items()) or "default"
+    if isinstance(value, str):
+        return identifier(value) if path.endswith("type") else value
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _setting(path: str, value: JsonValue) -> str:
+    speaks_for_itself = path.endswith(("max_long", "type")) or isinstance(value, dict)
+    return _value(path, value) if speaks_for_itself else f"{_short(path)} {_value(path, value)}"
+
+
+def _settings(run: Run, without: str = "") -> str:
+    return ", ".join(_setting(*each) for each in run.values.items() if each[0] != without)
+
+
+def _verdict(runs: list[Run]) -> Verdict:
+    counts = Counter(run.verdict for run in runs if run.verdict)
+    tested = counts.total() - counts["not_tested"]
+    if not counts:
+        return Verdict("bad", "No run finished", "The table of runs gives each one's error.")
+    if not tested:
+        detail = "The figures come from what the policies were trained on, and overstate them."
+        return Verdict("neutral", "Not tested out of sample", detail)
+    clear = counts["clear_gain"]
+    tone: Tone = "good" if clear == tested else "bad" if counts["worse"] == tested else "mixed"
+    share = f"{clear} of {counted(tested, 'tested run')}"
+    return Verdict(
+        tone,
+        f"A clear gain out of sample in {share}"
+        if clear
+        else "No run has a clear gain out of sample",
+        "A clear gain beats both the benchmark and the best constant mix on held-out years, with "
+        f"both intervals above 0. {GAIN}",
+    )
+
+
+def _tiles(runs: list[Run]) -> list[Tile]:
+    counts = Counter(run.verdict for run in runs)
+    tiles = [
+        Tile(label, f"{counts[status]}", f"of {counted(len(runs), 'run')}")
+        for status, label in _VERDICTS.items()
+        if counts[status] or status == "clear_gain"
+    ]
+    gains = [run.holdout.gain_over_constant_mix.estimate for run in runs if run.holdout]
+    if known := [each for each in gains if each is not None]:
+        spread = f"Runs range from {between(min(known), max(known), 0)}"
+        tiles.append(Tile("Median gain over a constant mix", signed(median(known), 0), spread))
+    return tiles
+
+
+def _gains(grid: _Grid) -> Section:
+    places = list(range(len(grid.values)))
+    step = charts.thinned(len(places), _MOST_COLUMNS)
+    across = Axis(_short(grid.field).capitalize(), ticks=places[::step], labels=grid.labels[::step])
+    # Side by side, so that the intervals do not hide each other.
+    nudges = np.linspace(-1, 1, len(grid.rows) + 2)[1:-1] * 0.2
+    drawn = []
+    for title, field in ("the benchmark", "benchmark"), ("the best constant mix", "constant_mix"):
+        series = []
+        for (name, runs), colour, nudge in zip(
+            grid.rows, charts.colours(len(grid.rows)), nudges, strict=True
+        ):
+            gains = [run.holdout and getattr(run.holdout, f"gain_over_{field}") for run in runs]
+            y, low, high = np.array(
+                [(each.estimate, each.low, each.high) if each else [None] * 3 for each in gains],
+                float,
+            ).T
+            more: charts.Plot = _hover(runs, "%{y}")
+            more |= {"error_y": charts.error_bars(y, low, high, colour)}
+            series.append(charts.points(name, np.add(places, nudge), y, colour, **more))
+        drawn.append(
+            Chart(
+                f"Gain over {title}",
+                across,
+                Axis("", ",.0%", ",.1%"),
+                series,
+                legend=len(series) <= _MOST_IN_LEGEND,
+                layout=charts.level(0) | charts.NEAREST,
+            )
+        )
+    note = "Each bar is a 95% interval, from resampling the held-out years."
+    return Section("Gains out of sample", note, drawn)
+
+
+def _hover(runs: Sequence[Run], figures: str) -> charts.Plot:
+    labels = [charts.as_label(_settings(run)) for run in runs]
+    return {"text": labels, "hovertemplate": f"%{{text}}<br>{figures}<extra></extra>"}
+
+
+def _frontier(grid: _Grid, tests: list[str]) -> Section:
+    every = [
+        each
+        for _, runs in grid.rows
+        for run in runs
+        for each in (run.holdout, run.resampled)
+        if each
+    ]
+    worst = charts.padded([each.terminal_wealth_cvar_1pct for each in every])
+    returns = charts.padded([each.median_annual_return for each in every])
+    drawn = []
+    for test in tests:
+        series = []
+        for (name, runs), colour in zip(grid.rows, charts.colours(len(grid.rows)), strict=True):
+            x, y = np.array(
+                [
+                    (each.terminal_wealth_cvar_1pct, each.median_annual_return)
+                    if (each := getattr(run, test))
+                    else (None, None)
+                    for run in runs
+                ],
+                float,
+            ).T
+            series.append(charts.points(name, x, y, colour, **_hover(runs, "%{y}, worst 1% %{x}")))
+        drawn.append(
+            Chart(
+                _TESTS[test],
+                Axis("Mean of the worst 1% of terminal wealth", detail=",.4~r", range=worst),
+                Axis("Median annual return", ".1%", ".2%", range=returns),
+                series,
+                wide=len(tests) == 1,
+                legend=len(series) <= _MOST_IN_LEGEND,
+                layout=charts.NEAREST,
+            )
+        )
+    first, last = grid.labels[0], grid.labels[-1]
+    note = f"Up and to the right is better. Each line runs through {_short(grid.field)}"
+    return Section("The frontier", f"{note}, from {first} to {last}.", drawn)
+
+
+_TABLES: dict[str, Callable[[Headline], str]] = {
+    "Objective (lower is better)": lambda test: amount(test.objective),
+    "Median annual return": lambda test: percent(test.median_annual_return),
+    "Mean of the worst 1% of terminal wealth": lambda test: amount(test.terminal_wealth_cvar_1pct),
+    "Ends above the benchmark": lambda test: percent(test.outperformance_probability),
+}
+
+
+def _tables(grid: _Grid, tests: list[str]) -> Section:
+    blocks: list[Block] = []
+    for title, figure in _TABLES.items():
+        rows: list[list[str]] = []
+        for test in tests:
+            rows.append([_TESTS[test]])
+            rows += [
+                [name, *(figure(each) if (each := getattr(run, test)) else MISSING for run in runs)]
+                for name, runs in grid.rows
+            ]
+        head = [_short(grid.field).capitalize(), *grid.labels]
+        table = Table(title, head, rows, wide=len(head) > 6)
+        blocks.append(folded(table, len(rows) > _MOST_OPEN_ROWS))
+    note = "Objectives compare only between runs that have the same aim."
+    return Section("Tables", note, blocks)
+
+
+def _every_run(runs: list[Run]) -> Block:
+    head = ["Run", "Verdict", "Gain over benchmark", "Gain over constant mix"]
+    head += ["Median return", "Benchmark's", "Turnover", "Ruin"]
+    note = "Figures are from the holdout, or in sample for a run that was not tested."
+    table = Table(
+        "Verdicts and gains", head, [[_settings(run), *_outcome(run)] for run in runs], note
+    )
+    return folded(table, len(runs) > _MOST_OPEN_ROWS)
+
+
+def _outcome(run: Run) -> list[str | Cell]:
+    test, holdout = run.holdout or run.resampled, run.holdout
+    if not (test and run.verdict):
+        return [Cell(run.status.capitalize(), run.error.detail if run.error else "", "bad")] + [
+            ""
+        ] * 6
+    return [
+        Cell(_VERDICTS[run.verdict], tone=TONES[run.verdict]),
+        _gain(holdout.gain_over_benchmark if holdout else None),
+        _gain(holdout.gain_over_constant_mix if holdout else None),
+        percent(test.median_annual_return),
+        percent(test.benchmark_median_annual_return),
+        percent(test.turnover, 0),
+        percent(test.ruin_probability, 2),
+    ]
+
+
+def _gain(gain: Gain | None) -> Cell:
+    if gain is None or gain.low is None or gain.high is None:
+        return Cell(MISSING)
+    return Cell(signed(gain.estimate, 0), between(gain.low, gain.high, 0))

@@ -1,0 +1,89 @@
+"""A request's terms, in words."""
+
+from collections.abc import Mapping
+
+from outpace.report.words import amount, counted, identifier, listed, mix, often, rate
+from outpace.specs import objectives
+from outpace.specs.mandate import CashFlows, Constraints, Costs
+from outpace.specs.rcnn import RcnnRequest
+from outpace.specs.scenarios import Resampled
+
+Terms = list[tuple[str, str]]
+
+
+def leverage(max_long: float) -> str:
+    return "Long-only" if max_long == 1 else f"{100 * max_long:.4g}/{100 * max_long - 100:.4g}"
+
+
+def aim(objective: objectives.Objective) -> str:
+    match objective:
+        case objectives.Cumulative(type=kind, beta=beta):
+            verb = "Stay at or above" if kind.endswith("shortfall") else "Track"
+            return f"{verb} the benchmark plus {rate(beta)} a year"
+        case objectives.Terminal(type=kind, target=target, beta=beta, margin=margin):
+            extras = [f"{rate(beta)} a year"] if beta else []
+            extras += [amount(margin)] if margin else []
+            goal = amount(target) if target else " plus ".join(["the benchmark", *extras])
+            return f"End {'at or above' if kind.endswith('shortfall') else 'close to'} {goal}"
+        case objectives.MeanVariance(risk_aversion=aversion):
+            return f"Weigh mean terminal wealth against its variance, at risk aversion {aversion:g}"
+        case objectives.MeanCvar(tail=tail, tail_weight=weight):
+            return (
+                f"Raise mean terminal wealth, with {rate(weight)} weight on its worst {rate(tail)}"
+            )
+    return f"Raise the power utility of terminal wealth, at risk aversion {objective.gamma:g}"
+
+
+def of_rcnn(request: RcnnRequest) -> Terms:
+    scenarios, times = request.scenarios, request.rebalances_per_year
+    source = "Block bootstrap" if isinstance(scenarios, Resampled) else _MODELS[scenarios.type]
+    terms = [
+        ("Aim", f"{aim(request.objective)} ({identifier(request.objective.type)})"),
+        ("Benchmark", mix(request.benchmark, 8) if request.benchmark else "Equal weights"),
+        ("Horizon", counted(request.horizon_years, "year")),
+        ("Rebalancing", often(times).capitalize() if times else ""),
+        ("Limits", _limits(request.constraints)),
+        *of_money(request.initial_wealth, request.cash_flows, request.costs),
+        ("Signals", listed(request.signals or [])),
+        ("Scenarios", f"{source}, {scenarios.test_paths:,} test paths"),
+        ("Seed", str(request.seed)),
+    ]
+    return [each for each in terms if each[1]]
+
+
+_MODELS = {"gbm": "Geometric Brownian motion", "jump_diffusion": "Jump diffusion"}
+
+
+def of_money(initial_wealth: float, flows: CashFlows, costs: Costs) -> Terms:
+    payments = [f"{amount(flows.per_year)} a year"] if flows.per_year else []
+    payments += [counted(len(flows.schedule), "single payment")] if flows.schedule else []
+    charged = {
+        "a trade": costs.trading_bps,
+        "a year on shorts": costs.borrow_bps,
+        "a year in fees": costs.management_bps,
+    }
+    charges = [f"{_basis_points(bps)} {what}" for what, bps in charged.items() if bps]
+    return [
+        ("Initial wealth", amount(initial_wealth)),
+        ("Cash flows", ", and ".join(payments) or "None"),
+        ("Costs", "; ".join(charges) or "None"),
+    ]
+
+
+def _basis_points(bps: float | Mapping[str, float]) -> str:
+    rates = sorted(bps.values()) if isinstance(bps, Mapping) else [bps]
+    return " to ".join(dict.fromkeys(f"{each:g}" for each in (rates[0], rates[-1]))) + " bp"
+
+
+def _limits(limits: Constraints) -> str:
+    parts = [leverage(limits.max_long)]
+    for word, bound in ("at least", limits.min_weight), ("at most", limits.max_weight):
+        if isinstance(bound, Mapping):
+            parts.append(listed(f"{name} {word} {rate(bound[name])}" for name in bound))
+        elif bound is not None:
+            parts.append(f"each asset {word} {rate(bound)}")
+    if limits.groups:
+        parts.append(f"limits on the groups {listed(limits.groups)}")
+    if limits.shortable is not None:
+        parts.append(f"may short {listed(limits.shortable) or 'nothing'}")
+    return "; ".join(filter(None, parts))

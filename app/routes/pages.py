@@ -1,13 +1,30 @@
 """What a browser loads. It holds no user's data, so it needs no key."""
 
 from pathlib import Path
+from typing import Any
 
 import fastapi_offline
 from fastapi import FastAPI, Response
-from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-_SWAGGER = "/static/swagger"
+from outpace.report.html import ASSETS, security_policy
+
+_WEB = Path(__file__).parents[1] / "web"
+_FOLDERS = {
+    "/static/swagger": Path(fastapi_offline.__file__).parent / "static",
+    "/static/theme": ASSETS,
+    "/static": _WEB,
+}
+# A browser asks again each time, so that it never mixes the scripts of two versions.
+_HEADERS = {"Cache-Control": "no-cache", "X-Content-Type-Options": "nosniff"}
+
+
+class _Files(StaticFiles):
+    def file_response(self, *arguments: Any, **named: Any) -> Response:
+        response = super().file_response(*arguments, **named)
+        response.headers.update(_HEADERS | _policy())
+        return response
 
 
 def is_public(path: str) -> bool:
@@ -15,14 +32,18 @@ def is_public(path: str) -> bool:
 
 
 def install(api: FastAPI) -> None:
-    api.mount(_SWAGGER, StaticFiles(directory=Path(fastapi_offline.__file__).parent / "static"))
+    for path, folder in _FOLDERS.items():
+        api.mount(path, _Files(directory=folder))
+
+    @api.get("/", include_in_schema=False)
+    def page() -> Response:
+        return FileResponse(_WEB / "index.html", headers=_HEADERS | _policy())
 
     @api.get("/docs", include_in_schema=False)
-    async def docs() -> Response:
-        return get_swagger_ui_html(
-            openapi_url="/openapi.json",
-            title="Outpace API",
-            swagger_js_url=f"{_SWAGGER}/swagger-ui-bundle.js",
-            swagger_css_url=f"{_SWAGGER}/swagger-ui.css",
-            swagger_favicon_url=f"{_SWAGGER}/favicon.png",
-        )
+    def docs() -> Response:
+        return FileResponse(_WEB / "docs.html", headers=_HEADERS | _policy())
+
+
+def _policy() -> dict[str, str]:
+    own = security_policy(own_files=True)
+    return {"Content-Security-Policy": f"{own}; connect-src 'self'; frame-ancestors 'none'"}

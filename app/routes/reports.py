@@ -1,5 +1,41 @@
 """A job's report."""
 
-from fastapi import APIRouter
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
+
+from app.routes.context import TAKES_WAIT, Owner, asked_wait, in_transaction
+from app.store import reports
+from outpace.report.html import security_policy
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
+
+# A large result takes several times its size in memory, so further reports wait their turn.
+_RENDERERS = CapacityLimiter(2)
+_UNFINISHED = {
+    "description": "The job has not ended yet",
+    "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Job"}}},
+}
+
+
+@router.get(
+    "/{id}/report",
+    response_class=HTMLResponse,
+    responses={202: _UNFINISHED},
+    openapi_extra=TAKES_WAIT,
+)
+async def get_report(id: str, owner: Owner, request: Request) -> Response:
+    """One HTML file that opens offline. 202 until the job ends, 409 if it has no result."""
+    job = await request.state.watcher.poll(owner, id, asked_wait(request))
+    if not job.finished:
+        return Response(job.content, 202, {"Retry-After": "1"}, "application/json")
+    async with _RENDERERS:
+        material = await in_transaction(request, reports.gather, owner, id)
+        page = await to_thread.run_sync(material.render)
+    # The sandbox keeps a report away from the key that the web page holds at this origin.
+    policy = f"{security_policy()}; frame-ancestors 'none'; sandbox allow-scripts allow-modals"
+    headers = {
+        "Content-Security-Policy": policy,
+        "Content-Disposition": f'inline; filename="report-{id}.html"',
+    }
+    return HTMLResponse(page, headers=headers)

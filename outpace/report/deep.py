@@ -69,15 +69,22 @@ def deep_report(request: DeepRequest, result: DeepResult) -> Report:
 
 def _verdict(request: DeepRequest, result: DeepResult, point: FrontierPoint) -> Verdict:
     own, lead = point.tradable.tracking_error, point.tradable.excess_return_interval
+    detail = (
+        f"Over {period(result.validation)}, which played no part in fitting the weights, "
+        f"{counted(len(point.tradable.weights), 'stock')} followed the target with a tracking "
+        f"error of {percent(own, 2)}, where plain least squares had "
+        f"{percent(point.baselines.top_k.tracking_error, 2)}. Before costs they returned "
+        f"{signed(point.tradable.excess_return, 2)} a year against the index."
+    )
     if request.target.type == "track":
         better = own <= point.baselines.top_k.tracking_error + 1e-4
         headline = f"Tracked the index to {percent(own, 2)} a year, out of sample"
-        return Verdict("good" if better else "mixed", headline, result.summary)
+        return Verdict("good" if better else "mixed", headline, detail)
     if lead.low > 0:
-        return Verdict("good", "A clear gain over the index, out of sample", result.summary)
+        return Verdict("good", "A clear gain over the index, out of sample", detail)
     if lead.high < 0:
-        return Verdict("bad", "Worse than the index, out of sample", result.summary)
-    return Verdict("mixed", "No clear gain over the index, out of sample", result.summary)
+        return Verdict("bad", "Worse than the index, out of sample", detail)
+    return Verdict("mixed", "No clear gain over the index, out of sample", detail)
 
 
 def _range(interval: Interval) -> str:

@@ -30,7 +30,14 @@ TONES: dict[VerdictStatus, Tone] = {
     "worse": "bad",
     "not_tested": "neutral",
 }
-GAIN = "A gain is how far the objective lies below the rival's, as a share of the rival's."
+_MEANINGS: dict[VerdictStatus, str] = {
+    "clear_gain": "It met its aim better than the benchmark and the best constant mix did, by more "
+    "than the luck of those years explains.",
+    "no_gain_over_constant_mix": "It met its aim better than the benchmark did, but fixed weights "
+    "under the same limits may do as well.",
+    "no_clear_gain": "Those years do not show that it meets its aim better than the benchmark.",
+    "worse": "It met its aim less well than the benchmark did, by more than luck explains.",
+}
 
 Tests = dict[str, Evaluation]
 """By their titles, the one to trust first."""
@@ -38,15 +45,12 @@ Tests = dict[str, Evaluation]
 
 def rcnn_report(request: RcnnRequest, result: RcnnResult, policy: Policy | None) -> Report:
     tests, summary = _tests(result), result.verdict.summary
-    headline, _, detail = summary.partition(". ")
     rival = mix(request.benchmark) if request.benchmark else "equal weights"
     return Report(
         kind="Policy report",
         title=f"{terms.leverage(request.constraints.max_long)} policy against {rival}",
         subtitle=f"{terms.aim(request.objective)}, over {counted(request.horizon_years, 'year')}",
-        verdict=Verdict(
-            TONES[result.verdict.status], headline, f"{detail} {GAIN}" if result.holdout else detail
-        ),
+        verdict=_verdict(result),
         basis=_basis(result),
         tiles=_tiles(result),
         warnings=[each for each in result.warnings if each != summary],
@@ -68,6 +72,18 @@ def _tests(result: RcnnResult) -> Tests:
         return {"Simulated from the model": result.resampled}
     resampled = {"Resampled: in sample": result.resampled}
     return {"Holdout: out of sample": result.holdout} | resampled if result.holdout else resampled
+
+
+def _verdict(result: RcnnResult) -> Verdict:
+    status, test = result.verdict.status, result.holdout
+    headline, _, detail = result.verdict.summary.partition(". ")
+    if test and test.tested_on:
+        detail = (
+            f"On paths from {period(test.tested_on)}, which it never trained on, it returned a "
+            f"median {percent(test.median_annual_return)} a year, against the benchmark's "
+            f"{percent(test.benchmark_median_annual_return)}. {_MEANINGS[status]}"
+        )
+    return Verdict(TONES[status], headline, detail)
 
 
 def _basis(result: RcnnResult) -> str:
@@ -195,7 +211,8 @@ def _figures(tests: Tests) -> Table:
         for label, pair in _FIGURES.items()
     ]
     title = "Holdout beside resampled" if len(tests) > 1 else "Figures"
-    return Table(title, head, rows, "The policy's figures are after its costs.")
+    note = "The objective scores how badly the aim is missed. The policy's figures are after costs."
+    return Table(title, head, rows, note)
 
 
 def _wealth(tests: Tests) -> Section:

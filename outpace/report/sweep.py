@@ -12,7 +12,7 @@ from pydantic import JsonValue
 from outpace.report import charts, terms
 from outpace.report.charts import Axis, Chart
 from outpace.report.document import Block, Cell, Report, Section, Table, Tile, Tone, Verdict, folded
-from outpace.report.rcnn import GAIN, TONES
+from outpace.report.rcnn import TONES
 from outpace.report.words import (
     MISSING,
     amount,
@@ -132,7 +132,7 @@ def _verdict(runs: list[Run]) -> Verdict:
         if clear
         else "No run has a clear gain out of sample",
         "A clear gain beats both the benchmark and the best constant mix on held-out years, with "
-        f"both intervals above 0. {GAIN}",
+        "both intervals above 0.",
     )
 
 
@@ -180,7 +180,10 @@ def _gains(grid: _Grid) -> Section:
                 layout=charts.level(0) | charts.NEAREST,
             )
         )
-    note = "Each bar is a 95% interval, from resampling the held-out years."
+    note = (
+        "A gain is how far the objective lies below the rival's, as a share of the rival's. Each "
+        "bar is a 95% interval, from resampling the held-out years."
+    )
     return Section("Gains out of sample", note, drawn)
 
 

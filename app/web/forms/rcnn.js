@@ -1,0 +1,90 @@
+// The fields of an rcnn job, and of a sweep over one.
+
+import { fold } from "../dom.js";
+import { leverage } from "../words.js";
+import { fixed, number, numbers, select, someNames, weights } from "./controls.js";
+import { field, fields, scope, when } from "./form.js";
+import { gapFields, likelyBenchmark, moneyFields, rebalancing, seedField, selectionFields, tradingCost, yearsIn } from "./shared.js";
+
+const AGAINST_BENCHMARK = [
+  ["cumulative_shortfall", "Stay at or above the target"],
+  ["cumulative_deviation", "Track the target"],
+  ["terminal_shortfall", "End at or above the target"],
+  ["terminal_deviation", "End close to the target"],
+];
+const ON_ITS_OWN = [
+  ["mean_variance", "Weigh end wealth against variance"],
+  ["mean_cvar", "Weigh end wealth against its worst tail"],
+  ["power_utility", "Raise the utility of end wealth"],
+];
+const HOLDOUT = 0.3;
+
+const benchmark = (dataset) => field("/benchmark", "Benchmark", weights(dataset.assets, likelyBenchmark(dataset)), { wide: true });
+
+// No longer than the holdout, whose paths would otherwise repeat its years.
+function horizon(dataset) {
+  const years = Math.min(10, Math.max(1, Math.floor(HOLDOUT * yearsIn(dataset))));
+  return field("/horizon_years", "Horizon", number(years, "years"));
+}
+
+function objective() {
+  const aim = select([...AGAINST_BENCHMARK, ...ON_ITS_OWN]);
+  const is = (type) => () => aim.read() === type;
+  return [
+    field("/objective/type", "Aim", aim, { blamedFor: "/objective" }),
+    when(
+      () => AGAINST_BENCHMARK.some(([type]) => type === aim.read()),
+      field("/objective/beta", "Target over the benchmark", number(2, "% a year")),
+    ),
+    when(is("mean_variance"), field("/objective/risk_aversion", "Risk aversion", number(1))),
+    when(is("power_utility"), field("/objective/gamma", "Relative risk aversion", number(3))),
+    when(
+      is("mean_cvar"),
+      field("/objective/tail", "Tail", number(5, "% of outcomes")),
+      field("/objective/tail_weight", "Weight on the tail", number(50, "%")),
+    ),
+  ];
+}
+
+function more(dataset) {
+  const thoroughness = [[undefined, "Full"], [200, "Quick and rough"]];
+  return fold("More settings", fields(
+    selectionFields(dataset, "Untick an index that only serves as the benchmark."),
+    dataset.signals.length > 0 && field("/signals", "Signals that it may see", someNames(dataset.signals), { wide: true }),
+    rebalancing(dataset, dataset.periods_per_year > 12 ? "Usual: monthly" : "Every period"),
+    field("/constraints/max_weight", "Largest weight", number("", "%", { placeholder: "No limit" }), { blamedFor: "/constraints" }),
+    moneyFields(),
+    field("/holdout_fraction", "Held out for the test", number(100 * HOLDOUT, "% of history")),
+    field("/training/steps", "Training", select(thoroughness)),
+    field("/scenarios/test_paths", "Test paths", number("", "", { placeholder: "100000" })),
+    seedField(),
+  ));
+}
+
+export function rcnnFields(dataset) {
+  const caps = [1, 1.1, 1.2, 1.3, 1.5, 2].map((cap) => [cap, leverage(cap)]);
+  return [
+    fields(
+      benchmark(dataset),
+      objective(),
+      field("/constraints/max_long", "Leverage", select(caps, 1.3), { hint: "130/30 may be 130% long and 30% short." }),
+      horizon(dataset),
+      tradingCost(0),
+      gapFields(dataset, "trim_dates"),
+    ),
+    more(dataset),
+  ];
+}
+
+export function sweepFields(dataset) {
+  const varied = (path, ...rest) => field(["vary", path], ...rest);
+  return [
+    fields(
+      scope("/job", field("/kind", "", fixed("rcnn")), benchmark(dataset)),
+      varied("objective.beta", "Targets over the benchmark", numbers("1, 2, 3", "% a year"), { blamedFor: "/vary" }),
+      varied("constraints.max_long", "Caps on long positions", numbers("100, 130", "%"), { hint: "100 is long-only, and 130 is 130/30." }),
+      scope("/job", field("/objective/type", "Aim", select(AGAINST_BENCHMARK)), horizon(dataset), tradingCost(0), gapFields(dataset, "trim_dates")),
+    ),
+    scope("/job", more(dataset)),
+  ];
+}

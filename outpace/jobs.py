@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -12,6 +13,7 @@ from outpace import sweep
 from outpace.backtest import plan as backtest
 from outpace.backtest.job import run_backtest
 from outpace.data.frames import from_frame
+from outpace.data.gaps import Uses, settle
 from outpace.data.panel import Panel
 from outpace.data.samples import SAMPLES
 from outpace.deep import plan as deep
@@ -26,6 +28,7 @@ from outpace.specs.deep import DeepRequest
 from outpace.specs.kinds import JobRequest, JobResult
 from outpace.specs.parsing import parse
 from outpace.specs.rcnn import RcnnRequest
+from outpace.specs.scenarios import Parametric
 from outpace.specs.sweep import SweepRequest, SweepResult
 
 Single = RcnnRequest | DeepRequest | BacktestRequest
@@ -155,14 +158,30 @@ def _found(find: Callable[[Any], Found], name: str | None, pointer: str) -> Foun
 
 
 def _plan(request: Single, source: Source) -> _Plan:
+    def find(name: str) -> Policy:
+        return _found(source.policy, name, "/policy")
+
     panel = _found(source.dataset, request.data.dataset, "/data/dataset")
     if isinstance(request, RcnnRequest):
-        return rcnn.make_plan(request, panel)
+        if panel is None or isinstance(request.scenarios, Parametric):
+            return rcnn.make_plan(request, panel)
+        return _plan_on(panel, request, rcnn.uses(request), rcnn.make_plan)
     if panel is None:
         raise InvalidRequestError("Name a data set.", "/data/dataset")
     if isinstance(request, DeepRequest):
-        return deep.make_plan(request, panel)
-    return backtest.make_plan(request, panel, lambda name: _found(source.policy, name, "/policy"))
+        return _plan_on(panel, request, deep.uses(request), deep.make_plan)
+    uses = backtest.uses(request, panel, find)
+    return _plan_on(panel, request, uses, partial(backtest.make_plan, find=find))
+
+
+def _plan_on(panel: Panel, request: Single, uses: Uses, make: Callable[[Any, Panel], Any]) -> _Plan:
+    data, settled = settle(request.data, panel, uses)
+    plan: _Plan = make(request.model_copy(update={"data": data}), settled)
+    if settled.returns.shape == panel.returns.shape:
+        return plan
+    # The selection stays as it was sent, so that a worker cuts the same, and warns of it too.
+    asked: Any = plan.request.model_copy(update={"data": request.data})
+    return replace(plan, request=asked)
 
 
 def _carry_out(plan: _Plan, progress: Progress, keep: Keep) -> JobResult:

@@ -8,7 +8,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Header, Query, Request, Response
 from starlette.datastructures import UploadFile
 
-from app.routes.context import Owner, PageQuery, Transaction
+from app.routes.context import Owner, PageQuery, Transaction, in_transaction
 from app.store import datasets
 from app.store.lookup import find, page
 from app.store.tables import DatasetRow
@@ -58,14 +58,9 @@ async def _uploaded(request: Request) -> list[File]:
 async def _store(
     request: Request, response: Response, owner: str, name: str | None, make: Callable[[], Panel]
 ) -> Dataset:
-    """No transaction is open while the panel is made, and other requests keep their threads."""
-
-    def work() -> Dataset:
-        row = datasets.new_row(owner, name, make())
-        with request.state.database.begin() as session:
-            return datasets.add(session, row)
-
-    dataset = await to_thread.run_sync(work, limiter=_READERS)
+    """No connection is held while the panel is made, and other requests keep their threads."""
+    row = await to_thread.run_sync(lambda: datasets.new_row(owner, name, make()), limiter=_READERS)
+    dataset = await in_transaction(request, datasets.add, row)
     response.headers["Location"] = f"/datasets/{dataset.id}"
     return dataset
 
@@ -78,7 +73,8 @@ async def upload_dataset(
 
     Several files, in a multipart upload or a zip, are joined by date.
     """
-    read = partial(read_files, await _uploaded(request), options, options.name)
+    files, limit = await _uploaded(request), request.state.settings.max_body_bytes
+    read = partial(read_files, files, options, options.name, limit)
     return await _store(request, response, owner, options.name, read)
 
 
@@ -87,13 +83,8 @@ async def derive_dataset(
     body: DeriveRequest, owner: Owner, request: Request, response: Response
 ) -> Dataset:
     """Joins, compounds, deflates or funds data sets. The result does not depend on them."""
-
-    def make() -> Panel:
-        with request.state.database.begin() as session:
-            sources = datasets.load_sources(session, owner, body.datasets)
-        return derive(sources, body)
-
-    return await _store(request, response, owner, body.name, make)
+    sources = await in_transaction(request, datasets.load_sources, owner, body.datasets)
+    return await _store(request, response, owner, body.name, partial(derive, sources, body))
 
 
 @router.get("")

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from outpace.backtest.strategies import Setting, Strategy, fixed, read_strategy, warm_up_rows
 from outpace.backtest.timing import delayed, on_calendar
+from outpace.data.gaps import Uses
 from outpace.data.panel import Panel
+from outpace.deep import plan as deep
 from outpace.errors import InvalidRequestError, json_pointer
 from outpace.policies import Policy
+from outpace.rcnn import plan as rcnn
 from outpace.rcnn.funding import Funding, read_costs, read_funding
 from outpace.rcnn.limits import require_held
 from outpace.rollout.layout import Costs
@@ -53,6 +56,42 @@ class Plan:
     entrants: dict[str, Entrant]
     benchmark: Entrant | None
     window_starts: Integers
+
+
+def uses(request: spec.BacktestRequest, panel: Panel, find: Callable[[str], Policy]) -> Uses:
+    parts = [Uses(request.benchmark or [], universe=False)]
+    if isinstance(request.risk_free, str):
+        parts.append(Uses([request.risk_free], universe=False))
+    for name, given in request.strategies.items():
+        with _blaming(name):
+            parts.append(_strategy_uses(given, panel, find))
+    return Uses(
+        {name for part in parts for name in part.named},
+        any(part.universe for part in parts),
+        max(part.reach for part in parts),
+    )
+
+
+def _strategy_uses(given: spec.Strategy, panel: Panel, find: Callable[[str], Policy]) -> Uses:
+    match given:
+        case spec.Fixed():
+            return Uses(given.weights, universe=False)
+        case spec.Schedule():
+            return Uses({name for each in given.weights.values() for name in each}, universe=False)
+        case spec.Stored():
+            terms = find(given.policy).terms
+            if terms.kind == "rcnn":
+                named = [*terms.assets, *terms.benchmark, *terms.signals]
+                return Uses(named, False, _signal_lag(given, find))
+            return Uses(getattr(terms, "weights", []), universe=False)
+        case spec.Allocator():
+            return Uses(given.assets or [], not given.assets, len(panel))
+    reach = round(given.window_years * panel.periods_per_year) if given.window_years else len(panel)
+    if given.job is None:
+        assets = given.allocator and given.allocator.assets
+        return Uses(assets or [], not assets, reach)
+    own = rcnn.uses(given.job) if given.job.kind == "rcnn" else deep.uses(given.job)
+    return Uses([*own.named, *(given.job.data.assets or [])], not given.job.data.assets, reach)
 
 
 def make_plan(request: spec.BacktestRequest, panel: Panel, find: Callable[[str], Policy]) -> Plan:
@@ -111,8 +150,14 @@ def _setting(request: spec.BacktestRequest, panel: Panel, find: Callable[[str], 
             f"Fitting needs the first {start} periods, which leaves none to test.", "/data"
         )
     panel.require_returns(request.data.assets or [], "/data/assets")
+    # What was fitted on earlier rows is tested on later ones, so a warning on either holds.
+    panel = panel.rows(0, stop)
+    first, last, columns = panel.span.start, panel.span.end, set(panel.assets)
+    remarks = [
+        replace(each, at=None) for each in panel.remarks if each.is_about(columns, first, last)
+    ]
     return Setting(
-        panel.rows(0, stop),
+        replace(panel, remarks=tuple(remarks)),
         start,
         request.data.assets or panel.holdable,
         settled_seed(request.seed),

@@ -1,25 +1,38 @@
-"""Panels as CSV and JSON files."""
+"""Panels from files, and as CSV."""
 
-import csv
-import io
-import json
-import warnings
-from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 
 import pandas as pd
 
-from outpace.data.archives import MOST_BYTES, File
-from outpace.data.frames import from_frame
-from outpace.data.joining import join
-from outpace.data.panel import MOST_ASSETS, MOST_PERIODS, Panel
-from outpace.errors import InvalidDataError, name_some
+from outpace.data.archives import MOST_BYTES, Allowance, File, is_zip, unpacked
+from outpace.data.frames import as_panel, finished, frame_figures, require_values
+from outpace.data.panel import MOST_CELLS, Panel
+from outpace.data.reading import documents, workbooks
+from outpace.data.reading.figures import Figures
+from outpace.data.reading.grid import Grid, Table
+from outpace.data.reading.layouts import read_table
+from outpace.data.reading.tables import find_tables
+from outpace.data.reading.text import as_utf8, tables_in_text
+from outpace.data.reading.timeline import first_cells
+from outpace.data.reading.words import name_choices
+from outpace.data.remarks import Remark
+from outpace.errors import InvalidDataError, OutpaceError
 from outpace.specs.data import ReadOptions
 
-_LABEL_COLUMNS = {"", "date", "dates", "datetime", "time", "timestamp", "period", "unnamed: 0"}
-_LABEL_COLUMNS |= {"day", "week", "month", "quarter", "year"}
-_JSON_FORM = 'Send {"dates": [...], "returns": {"asset": [...]}}, or "prices" for "returns".'
+_JSON_START = re.compile(rb'\s*(\{\s*("|\}|$)|\[\s*([-\d"\[\]{]|$))')
+_OTHER_FORMATS = {
+    rb"\xd0\xcf\x11\xe0": "an old or encrypted Excel file. Save it as xlsx or CSV",
+    rb"%PDF": "a PDF. Download the data as CSV or xlsx",
+    rb"(?i)\s*<(!doctype|html|\?xml|table)": "a web page or XML. Download the data as CSV or xlsx",
+}
+
+
+def read_file(content: bytes, options: ReadOptions, name: str | None = None) -> Panel:
+    """Any kind of file, told by its content. `name` is the file's, and may name its asset."""
+    return read_files([File(content, name)], options)
 
 
 def read_files(
@@ -28,111 +41,142 @@ def read_files(
     label: str | None = None,
     most_bytes: int = MOST_BYTES,
 ) -> Panel:
-    """Several files are joined by date."""
-    return join([read_file(file.content, options, file.name) for file in files])
+    """Several files, also those inside a zip, are joined by date.
+
+    Args:
+        label: The data set's name, for an asset that nothing else names.
+        most_bytes: What archives may expand to.
+    """
+    allowance = Allowance(most_bytes)
+    files = [each for file in files for each in unpacked(file, allowance)]
+    if picked := [
+        each for each in files if options.table and options.table in (each.name, each.stem)
+    ]:
+        files, options = picked, options.model_copy(update={"table": None})
+    panels: list[Panel] = []
+    cells = 0
+    for file in files:
+        with _blaming(file.name if len(files) > 1 else None):
+            settled, found = _read(file.content, options, file.stem or label, allowance)
+            panels += filter(None, (as_panel(figures, settled) for figures in found))
+        if (cells := cells + sum(figures.values.size for figures in found)) > MOST_CELLS:
+            raise InvalidDataError(f"The files hold over {MOST_CELLS:,} figures.")
+    return finished(panels, options)
 
 
-def read_file(content: bytes, options: ReadOptions, name: str | None = None) -> Panel:
-    """UTF-8 text: comma-separated values under a header row, or JSON."""
+def read_frame(frame: pd.DataFrame, options: ReadOptions) -> Panel:
+    """A DataFrame in any layout that a file may have."""
+    require_values(options)
+    found = read_table(documents.frame_table(frame), options, None)
+    return finished([*filter(None, (as_panel(each, options) for each in found))], options)
+
+
+@contextmanager
+def _blaming(name: str | None) -> Iterator[None]:
     try:
-        text = content.decode("utf-8-sig").lstrip()
-    except UnicodeDecodeError as error:
-        raise InvalidDataError(
-            f"The file is not UTF-8 text (byte {error.start}). Save it as CSV UTF-8."
-        ) from None
-    if not text.startswith(("{", "[")):
-        return from_frame(_read_csv(text), options)
-    try:
-        return _read_json(text, options)
-    except UnicodeEncodeError:
-        raise InvalidDataError("The JSON holds an escape that is half of a character.") from None
+        yield
+    except OutpaceError as error:
+        if name is None:
+            raise
+        pointer = error.errors[0].pointer if error.errors else None
+        raise type(error)(f"In {name[:200]!r}: {error.detail}", pointer) from None
 
 
-def _read_csv(text: str) -> pd.DataFrame:
-    if "\0" in text:
-        raise InvalidDataError("The file holds binary data. Save it as CSV UTF-8.")
-    lines = io.StringIO(text, newline=None)
-    try:
-        header = next(csv.reader(lines, skipinitialspace=True), [])
-        _check_header(header)
-        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
-            frame = pd.read_csv(
-                lines,
-                names=range(len(header)),
-                index_col=False,
-                skipinitialspace=True,
-                nrows=MOST_PERIODS + 1,
-                low_memory=False,
-            )
-    except (csv.Error, pd.errors.ParserError, pd.errors.ParserWarning) as error:
-        raise InvalidDataError(
-            f"The rows do not fit the header of the first line ({str(error).strip()})."
-        ) from None
-    first = frame[0]
-    # With a first column of dates, a row with nothing in it is no period. Without one, it is a gap.
-    labelled = header[0].strip().lower() in _LABEL_COLUMNS or _looks_like_labels(first)
-    frame.columns = pd.Index(header)
-    if not labelled:
-        return frame
-    frame = frame.dropna(how="all")
-    labels = pd.Index(frame.iloc[:, 0].convert_dtypes())
-    return frame.iloc[:, 1:].set_axis(labels)
+def _read(
+    content: bytes, options: ReadOptions, name: str | None, allowance: Allowance
+) -> tuple[ReadOptions, list[Figures]]:
+    """Also returns the options, as JSON may say what its numbers are."""
+    remarks: tuple[Remark, ...] = ()
+    _refuse_other_formats(content)
+    if is_zip(content):
+        tables = _in_grids(workbooks.sheets(content, allowance))
+    elif content.startswith(b"PAR1"):
+        tables = [documents.frame_table(documents.load_parquet(content, allowance))]
+    else:
+        content, remarks = as_utf8(content, options.encoding)
+        if not _JSON_START.match(content):
+            require_values(options)
+            tables = tables_in_text(content, options)
+        elif own := documents.own_form(document := documents.load_json(content)):
+            options = _with_values(options, own[0])
+            return options, [frame_figures(own[1], options)]
+        elif not (tables := _in_grids(documents.json_grids(document))):
+            raise InvalidDataError(f"The JSON holds no table. {documents.JSON_FORM}")
+    require_values(options)
+    table = _choose(tables, options.table)
+    return options, read_table(replace(table, remarks=table.remarks + remarks), options, name)
 
 
-def _check_header(header: list[str]) -> None:
-    if len(header) > MOST_ASSETS + 1:
-        raise InvalidDataError(
-            f"The file has {len(header):,} columns; the limit is {MOST_ASSETS:,}."
-        )
-    if not header or (len(header) == 1 and any(mark in header[0] for mark in ";\t|")):
-        raise InvalidDataError("The first line must name the columns, with commas between them.")
-    if len(header) > 1 and all(map(_is_fraction, header[1:])):
-        raise InvalidDataError("The first line holds numbers; it must name the columns.")
+def _refuse_other_formats(content: bytes) -> None:
+    for start, what in _OTHER_FORMATS.items():
+        if re.match(start, content[:1000]):
+            raise InvalidDataError(f"The file is {what}.")
 
 
-def _is_fraction(cell: str) -> bool:
-    return "." in cell and cell.strip().lstrip("-").replace(".", "", 1).isdigit()
-
-
-def _looks_like_labels(column: "pd.Series[Any]") -> bool:
-    """Text, or integers that count up by one or run one way as YYYYMM and YYYYMMDD dates do."""
-    if column.dtype.kind not in "iu":
-        return bool(pd.to_numeric(column.dropna()[:1], errors="coerce").isna().any())
-    in_order = column.is_monotonic_increasing or column.is_monotonic_decreasing
-    dated = column.astype(str).str.fullmatch(r"(1[6-9]|2[01])\d\d(0[1-9]|1[0-2])(\d\d)?").all()
-    counting = len(column) > 3 and column[0] in (0, 1) and (column.diff()[1:] == 1).all()
-    return bool((in_order and dated) or counting)
-
-
-def _read_json(text: str, options: ReadOptions) -> Panel:
-    try:
-        body = json.loads(text, object_pairs_hook=_without_repeats, parse_int=float)
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InvalidDataError(f"The JSON cannot be read: {error}.") from None
-    if not isinstance(body, dict) or set(body) - {"dates"} not in ({"returns"}, {"prices"}):
-        raise InvalidDataError(_JSON_FORM)
-    dates, (values, columns) = body.pop("dates", None), body.popitem()
+def _with_values(options: ReadOptions, values: str) -> ReadOptions:
     if options.values not in (None, values):
         raise InvalidDataError(
-            f"values is {options.values}, but the JSON holds {values}.", "values"
+            f"values is {options.values}, but the JSON holds {values}.", "/values"
         )
-    if not isinstance(columns, dict):
-        raise InvalidDataError(_JSON_FORM)
-    series = columns if dates is None else columns | {"the dates": dates}
-    if not all(isinstance(each, list) for each in series.values()):
-        raise InvalidDataError(_JSON_FORM)
-    if len({len(each) for each in series.values()}) > 1:
-        lengths = name_some(f"{name} {len(each)}" for name, each in series.items())
-        raise InvalidDataError(f"The lists differ in length: {lengths}. Mark a gap with null.")
-    index = None if dates is None else pd.Index([str(each).removesuffix(".0") for each in dates])
-    frame = pd.DataFrame(columns, index=index)
-    return from_frame(frame, options.model_copy(update={"values": values}))
+    return options.model_copy(update={"values": values})
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
-        raise InvalidDataError(f"More than one key is named {name_some(map(ascii, repeated))}.")
-    return dict(pairs)
+def _in_grids(grids: Iterator[Grid]) -> list[Table]:
+    """A sheet of notes may have numbers and yet no table."""
+    tables, failures = [], []
+    for grid in grids:
+        try:
+            tables += find_tables(grid)
+        except InvalidDataError as error:
+            failures.append(error)
+    if failures and not tables:
+        raise failures[0]
+    skipped = tuple(
+        Remark(f"A sheet or part was left out. {each.detail}", False) for each in failures[:5]
+    )
+    return [replace(table, remarks=table.remarks + skipped) for table in tables]
+
+
+def _choose(tables: list[Table], wanted: str | None) -> Table:
+    if not tables:
+        raise InvalidDataError(
+            "Found 0 rows of numbers. Give a table whose first row must name the columns, with a "
+            "row for each date below it."
+        )
+    if wanted is None:
+        # Beside a history, a row or two of numbers is a cover sheet or a summary.
+        found = [table for table in tables if len(table.rows) > 2] or tables
+    else:
+        titles = [table.title.casefold() for table in tables]
+        found = (
+            [table for number, table in enumerate(tables, 1) if wanted == str(number)]
+            or [table for table in tables if table.title.casefold() == wanted.casefold()]
+            or [
+                t
+                for t, title in zip(tables, titles, strict=True)
+                if wanted.casefold() in title and not wanted.isdigit()
+            ]
+        )
+    if len(found) != 1:
+        listed = name_choices((_describe(*each) for each in enumerate(tables, 1)), "; ")
+        cause = (
+            f"The file holds {len(tables)} tables"
+            if wanted is None
+            else f"No one table is {wanted!r}"
+        )
+        raise InvalidDataError(
+            f"{cause}. Choose with table, by number or name, as in table=1: {listed}.", "/table"
+        )
+    (table,) = found
+    number = next(number for number, each in enumerate(tables, 1) if each is table)
+    note = Remark(f"Of {len(tables)} tables, this is {_describe(number, table)}.", False)
+    return replace(table, remarks=table.remarks + (note,) * (len(tables) > 1))
+
+
+def _describe(number: int, table: Table) -> str:
+    title = table.title or ", ".join(filter(None, table.header[-1]))[:60]
+    start = first_cells(replace(table, columns=table.columns[:1]))[0][:30]
+    return f'{number} "{title}" ({len(table.rows):,} rows{f" from {start}" if start else ""})'
 
 
 def write_csv(panel: Panel) -> str:

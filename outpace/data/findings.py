@@ -10,12 +10,13 @@ from outpace.data.panel import Panel
 from outpace.data.remarks import GAPS, Remark
 
 _MISSING_ROWS = "Rows seem to be missing, and each row that is there counts as one period"
-_JUMPS = "These jumps look like splits or bad ticks, and were kept as they are"
+_SHORT_ROWS = "These rows cover only part of a period, and each counts as a whole one"
+_JUMPS = "These jumps may be splits or bad ticks, and were kept as they are"
 
-# In logarithms: a fall of 27% or a rise of 37%, and a fall of 41% or a rise of 70%.
-_LARGE, _HUGE = 0.32, 0.53
+# In logarithms: a fall of 27% or a rise of 37%, a fall of 41%, and a rise of 82%.
+_LARGE, _HALVED, _DOUBLED = 0.32, 0.53, 0.6
 _FEWEST_DEVIATIONS = 5
-_MOST_JUMPS_AN_ASSET = 20
+_MOST_JUMPS_AN_ASSET = 200
 
 
 def with_gaps_noted(panel: Panel) -> Panel:
@@ -25,8 +26,8 @@ def with_gaps_noted(panel: Panel) -> Panel:
     return replace(panel, remarks=(Remark(GAPS, False, gaps), *panel.remarks)) if gaps else panel
 
 
-def missing_rows(panel: Panel) -> list[Remark]:
-    """Each remark is about a row that follows missing ones."""
+def uneven_rows(panel: Panel) -> list[Remark]:
+    """Each remark is about a row that follows missing ones, or that comes too soon."""
     if panel.dates is None:
         return []
     dates, longest = panel.dates, 1.6 * 365.25 / panel.periods_per_year
@@ -37,22 +38,25 @@ def missing_rows(panel: Panel) -> list[Remark]:
     elif panel.periods_per_year >= 240:
         skips |= np.busday_count(dates[:-1], dates[1:]) > 5  # A whole working week.
     return [
-        Remark(_MISSING_ROWS, place=f"{dates[row]} to {dates[row + 1]}", at=str(dates[row + 1]))
-        for row in np.flatnonzero(skips)
+        Remark(text, place=f"{dates[row]} to {dates[row + 1]}", at=str(dates[row + 1]))
+        for text, rows in {_MISSING_ROWS: skips, _SHORT_ROWS: steps < longest / 3.5}.items()
+        for row in np.flatnonzero(rows)
     ]
 
 
 def jumps(panel: Panel) -> list[Remark]:
-    highest, lowest = np.fmax.reduce(panel.returns), np.fmin.reduce(panel.returns)
-    remarks = []
+    """The largest first."""
+    lowest, highest = panel.extremes
+    found = []
     for column in np.flatnonzero((highest > np.expm1(_LARGE)) | (lowest < np.expm1(-_LARGE))):
         name, returns = panel.assets[column], panel.returns[:, column]
         if name in panel.signals:
             continue
         for row in _suspects(returns, panel.periods_per_year)[:_MOST_JUMPS_AN_ASSET]:
             place = f"{name} at {panel.label(row)} ({100 * float(returns[row]):+.4g}%)"
-            remarks.append(Remark(_JUMPS, place=place, asset=name, at=panel.label(row)))
-    return remarks
+            factor = max(1 + returns[row], 1 / (1 + returns[row] + 1e-9))
+            found.append((-factor, Remark(_JUMPS, True, place, name, panel.label(row))))
+    return [remark for _, remark in sorted(found, key=lambda pair: pair[0])]
 
 
 def _suspects(returns: NDArray[np.float64], periods_per_year: float) -> NDArray[np.intp]:
@@ -64,5 +68,5 @@ def _suspects(returns: NDArray[np.float64], periods_per_year: float) -> NDArray[
     usual = 1.48 * np.median(ordinary) if len(ordinary) >= 5 else 0.3 / periods_per_year**0.5
     undone = np.abs(moves + np.append(moves[1:], np.nan)) < 0.2 * sizes
     three_for_two = (np.abs(moves + np.log(1.5)) < min(2 * usual, 0.06)) & (periods_per_year > 12)
-    telling = (sizes > _HUGE) | undone | three_for_two
+    telling = (moves < -_HALVED) | (moves > _DOUBLED) | undone | three_for_two
     return np.flatnonzero(telling & (sizes > max(_LARGE, _FEWEST_DEVIATIONS * usual)))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -72,8 +73,13 @@ class Panel:
         """What was noticed about these rows and columns."""
         return as_notes(self.remarks, set(self.assets), self.label(0), self.label(len(self) - 1))
 
+    @cached_property
+    def extremes(self) -> NDArray[np.float64]:
+        """Each column's lowest figure, then each one's highest; NaN if it has none."""
+        return np.array([np.fmin.reduce(self.returns), np.fmax.reduce(self.returns)])
+
     def remarking(self, *remarks: Remark) -> "Panel":
-        return replace(self, remarks=self.remarks + remarks)
+        return replace(self, remarks=self.remarks + remarks) if remarks else self
 
     def label(self, row: int) -> str | int:
         return self.first_row + int(row) if self.dates is None else str(self.dates[row])
@@ -136,8 +142,8 @@ class Panel:
         if gaps := self.describe_gaps():
             closed = any(name in self.closures for name in self.assets)
             raise InvalidRequestError(
-                f"Returns are missing: {gaps}. Set data.gaps to trim_dates or drop_assets, or "
-                "choose data.start, data.end and data.assets yourself."
+                f"Returns are missing: {gaps}. Set data.gaps to trim_dates, or to drop_assets if "
+                "the job does not name these; or choose data.start, data.end and data.assets."
                 + (" For days when a market was closed, set data.carry_prices." if closed else ""),
                 "/data",
             )

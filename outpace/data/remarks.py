@@ -1,7 +1,8 @@
 """What was noticed about a data set, kept so that a job hears only of what it uses."""
 
+import re
 from collections.abc import Container, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 GAPS = "The data set has gaps"
@@ -26,6 +27,19 @@ class Remark:
     asset: str | None = None
     at: Any = None
 
+    def is_about(self, assets: Container[str], first: str | int, last: str | int) -> bool:
+        chosen = self.asset is None or self.asset in assets
+        return chosen and (self.at is None or first <= self.at <= last)
+
+    def renaming(self, old: str, new: str) -> "Remark":
+        """A `place` has the name of its asset at one end."""
+        if self.asset != old:
+            return self
+        place = re.sub(
+            f"^{re.escape(old)}(?= at |$)|(?<= of ){re.escape(old)}$", lambda _: new, self.place
+        )
+        return replace(self, place=place, asset=new)
+
 
 def as_notes(
     remarks: Iterable[Remark], assets: Container[str], first: str | int, last: str | int
@@ -33,8 +47,7 @@ def as_notes(
     """The notes on `assets` from the row labelled `first` to that labelled `last`."""
     places: dict[str, dict[str, None]] = {}
     for remark in remarks:
-        chosen = remark.asset is None or remark.asset in assets
-        if chosen and (remark.at is None or first <= remark.at <= last):
+        if remark.is_about(assets, first, last):
             places.setdefault(remark.text, {})[remark.place] = None
     return tuple(_sentence(text, [*filter(None, listed)]) for text, listed in places.items())
 

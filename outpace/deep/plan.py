@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from outpace.data.gaps import Uses
 from outpace.data.panel import Panel
 from outpace.deep.selection import Limits, Vector
 from outpace.deep.window import Window
@@ -43,6 +44,11 @@ class Plan:
         """The stocks whose value is not 0, largest first."""
         order = np.argsort(-values, kind="stable")
         return {self.stocks[stock]: float(values[stock]) for stock in order if values[stock]}
+
+
+def uses(request: DeepRequest) -> Uses:
+    conditioning, required = request.portfolio_map.conditioning, request.constraints.require
+    return Uses([request.index, *(conditioning or []), *(required or [])])
 
 
 def make_plan(request: DeepRequest, panel: Panel) -> Plan:

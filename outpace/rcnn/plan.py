@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from outpace.data.gaps import Uses
 from outpace.data.panel import Panel
 from outpace.errors import InvalidRequestError
 from outpace.rcnn import histories
@@ -50,6 +51,13 @@ class Plan:
     block_size: float
     holdout: Split | str
     seed: int
+
+
+def uses(request: RcnnRequest) -> Uses:
+    benchmark = [name for name, weight in (request.benchmark or {}).items() if weight]
+    return Uses(
+        [*benchmark, *(request.signals or [])], reach=request.signal_lag if request.signals else 0
+    )
 
 
 def make_plan(request: RcnnRequest, panel: Panel | None) -> Plan:

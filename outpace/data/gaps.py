@@ -1,0 +1,104 @@
+"""The data that a job gets: its policy for gaps applied, and only the warnings that concern it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from outpace.data.closures import carried
+from outpace.data.panel import Panel
+from outpace.data.remarks import Remark
+from outpace.errors import InvalidRequestError, name_some
+from outpace.specs.data import DataSelection
+
+_DROPPED = "These assets have gaps, and were left out, which favours survivors"
+_CARRIED = "These assets kept their last price while their market was closed"
+
+
+@dataclass(frozen=True)
+class Uses:
+    """What a job reads of its data set.
+
+    Attributes:
+        named: Columns that it cannot do without, such as its benchmark.
+        universe: Whether it chooses among all of `data.assets`.
+        reach: How many rows before `data.start` it looks at.
+    """
+
+    named: Collection[str]
+    universe: bool = True
+    reach: int = 0
+
+
+def settle(data: DataSelection, panel: Panel, uses: Uses) -> tuple[DataSelection, Panel]:
+    """What to plan the job on. The plan refuses unknown names, and any gaps that are left."""
+    wanted = {*uses.named, *((data.assets or panel.holdable) if uses.universe else ())}
+    used = [name for name in panel.assets if name in wanted]
+    chosen = panel.between(data.start, data.end)
+    start = chosen.first_row - panel.first_row
+    rows = range(max(start - uses.reach, 0), start + len(chosen))
+    panel = _with_warnings(panel, wanted, rows)
+    if data.carry_prices:
+        closed = (Remark(_CARRIED, True, name, name) for name in used if name in panel.closures)
+        panel = carried(panel).remarking(*closed)
+    if data.gaps == "refuse" or not (missing := np.isnan(panel.columns(used).returns))[rows].any():
+        return data, panel
+    if data.gaps == "trim_dates":
+        return _trimmed(data, panel, used, rows, start)
+    return _without(
+        data, panel, {used[at] for at in np.flatnonzero(missing[rows].any(axis=0))}, uses, rows
+    )
+
+
+def _with_warnings(panel: Panel, wanted: Collection[str], rows: range) -> Panel:
+    first, last = panel.label(rows[0]), panel.label(rows[-1])
+    kept = [
+        remark for remark in panel.remarks if remark.warns and remark.is_about(wanted, first, last)
+    ]
+    return replace(panel, remarks=tuple(kept))
+
+
+def _trimmed(
+    data: DataSelection, panel: Panel, used: list[str], rows: range, start: int
+) -> tuple[DataSelection, Panel]:
+    """The run of complete rows that has the most from `start` on; of two as long, the later."""
+    seen = panel.rows(rows.start, rows.stop).columns(used)
+    complete = ~np.isnan(seen.returns).any(axis=1)
+    edges = np.flatnonzero(np.diff(complete, prepend=False, append=False)) + rows.start
+    runs = [
+        (int(stop - max(first, start)), int(first), int(stop))
+        for first, stop in edges.reshape(-1, 2)
+    ]
+    length, first, stop = max(runs, default=(0, 0, 0))
+    if length <= 0:
+        raise InvalidRequestError(
+            f"No period has every return: {seen.describe_gaps()}. Set data.gaps to drop_assets, or "
+            "list fewer in data.assets.",
+            "/data/gaps",
+        )
+    kept = panel.rows(first, stop)
+    note = (
+        f"The dates were trimmed to {kept.span.start} to {kept.span.end}, {len(kept):,} of "
+        f"{len(rows):,} periods, because of gaps in {seen.describe_gaps()}."
+    )
+    # A start that was cut away is left to the job again, which may need rows before it.
+    data = data.model_copy(update={"start": None}) if first >= start else data
+    return data, kept.remarking(Remark(note))
+
+
+def _without(
+    data: DataSelection, panel: Panel, gapped: set[str], uses: Uses, rows: range
+) -> tuple[DataSelection, Panel]:
+    dropped = gapped - set(uses.named)
+    assets = [name for name in data.assets or panel.holdable if name not in dropped]
+    if not assets:
+        raise InvalidRequestError(
+            f"Every asset has gaps: {name_some(sorted(dropped))}. Set data.gaps to trim_dates.",
+            "/data/gaps",
+        )
+    seen = panel.rows(rows.start, rows.stop)
+    remarks = [
+        Remark(_DROPPED, True, seen.columns([name]).describe_gaps()) for name in sorted(dropped)
+    ]
+    kept = panel.columns([name for name in panel.assets if name not in dropped])
+    return data.model_copy(update={"assets": data.assets and assets}), kept.remarking(*remarks)

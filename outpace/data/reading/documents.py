@@ -1,0 +1,197 @@
+"""JSON, Parquet and DataFrames, whose cells have types."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+
+from outpace.data.archives import Allowance
+from outpace.data.reading.grid import (
+    Column,
+    Grid,
+    Table,
+    as_text,
+    grid_of,
+    require_grid_size,
+    text_column,
+)
+from outpace.data.reading.labels import is_date
+from outpace.errors import InvalidDataError, name_some
+
+JSON_FORM = 'Send {"dates": [...], "returns": {"asset": [...]}}, or "prices" for "returns".'
+_MOST_JSON_VALUES = 30_000_000
+_DEEPEST = 4
+
+
+def load_json(content: bytes) -> Any:
+    """One document, or one on each line."""
+    require_grid_size(content.count(b",") + content.count(b"["), 1, _MOST_JSON_VALUES)
+    decoder = json.JSONDecoder(
+        object_pairs_hook=_without_repeats, parse_int=_number, parse_float=_number
+    )
+    text = content.decode().strip()
+    try:
+        document, end = decoder.raw_decode(text)
+        if end == len(text):
+            return document
+        return [
+            document,
+            *(decoder.decode(line) for line in text[end:].split("\n") if line.strip()),
+        ]
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InvalidDataError(f"The JSON cannot be read: {error}.") from None
+
+
+def _number(text: str) -> float:
+    """A call into Python lets other threads run, which the decoder alone never does."""
+    return float(text)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        repeated = [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]
+        raise InvalidDataError(f"More than one key is named {name_some(map(ascii, repeated))}.")
+    return found
+
+
+def own_form(document: Any) -> tuple[str, pd.DataFrame] | None:
+    """What the numbers are, and the table, if the JSON has the form that Outpace gives."""
+    keys = set(document) - {"dates"} if isinstance(document, dict) else set()
+    if keys not in ({"returns"}, {"prices"}) or not isinstance(document[min(keys)], dict):
+        return None
+    values, dates, columns = min(keys), document.get("dates"), document[min(keys)]
+    if not all(isinstance(each, list) for each in [*columns.values(), dates or []]):
+        return None
+    series = columns if dates is None else columns | {"the dates": dates or []}
+    require_grid_size(1, len(series))
+    names = text_column(series).to_pylist()
+    if len({len(each) for each in series.values()}) > 1:
+        lengths = name_some(map("{} {}".format, names, map(len, series.values())))
+        raise InvalidDataError(f"The lists differ in length: {lengths}. Mark a gap with null.")
+    cells = {name: _json_column(each) for name, each in columns.items()}
+    index = None if dates is None else pd.Index(text_column(dates or []).to_pylist())
+    return values, pd.DataFrame(cells, index=index)
+
+
+def _json_column(cells: list[Any]) -> Any:
+    if set(map(type, cells)) <= {float, type(None)}:
+        return np.array(cells, np.float64)
+    return text_column(cells).to_pylist()
+
+
+def json_grids(node: Any, path: tuple[str, ...] = ()) -> Iterator[Grid]:
+    """Every part of a document that has rows and columns, named by the keys that lead to it."""
+    if (rows := _rows(node)) is not None:
+        yield grid_of(rows, text_column(["/".join(path)])[0].as_py())
+    elif isinstance(node, dict) and len(path) < _DEEPEST:
+        for key, child in node.items():
+            yield from json_grids(child, (*path, key))
+
+
+def _rows(node: Any) -> list[list[Any]] | None:
+    """From records, lists of rows, lists by name, figures by two keys, or pandas' split form."""
+    if isinstance(node, dict) and (names := node.get("columns", node.get("column_names"))):
+        index, rows = node.get("index"), node.get("data")
+        if isinstance(names, list) and isinstance(rows, list) and _all_flat(rows, list):
+            if isinstance(index, list) and len(index) == len(rows):
+                return [
+                    ["", *names],
+                    *([label, *row] for label, row in zip(index, rows, strict=True)),
+                ]
+            return [names, *rows]
+    children = list(node.values()) if isinstance(node, dict) else node
+    if not isinstance(children, list) or not children:
+        return None
+    if _all_flat(children, dict):
+        keys = list(dict.fromkeys(key for child in children for key in child))
+        if isinstance(node, list):
+            require_grid_size(len(children), len(keys), _MOST_JSON_VALUES)
+            return [keys, *([child.get(key) for key in keys] for child in children)]
+        return _by_two_keys(node, keys)
+    if _all_flat(children, list) and len(set(map(len, children))) == 1:
+        return (
+            children
+            if isinstance(node, list)
+            else [[*node], *map(list, zip(*children, strict=True))]
+        )
+    return None
+
+
+def _by_two_keys(node: dict[str, Any], inner: list[str]) -> list[list[Any]]:
+    """The keys that are dates or row numbers go down the side."""
+    require_grid_size(len(node) * len(inner), 1, _MOST_JSON_VALUES)
+    if all(_is_label(key) for key in inner) and (
+        len(inner) > len(node) or not all(map(_is_label, node))
+    ):
+        return [
+            ["", *node],
+            *([key, *(child.get(key) for child in node.values())] for key in inner),
+        ]
+    return [["", *inner], *([key, *map(child.get, inner)] for key, child in node.items())]
+
+
+def _is_label(key: str) -> bool:
+    return is_date(key) or key.lstrip("-").isdigit()
+
+
+def _all_flat(children: list[Any], kind: type) -> bool:
+    return all(
+        isinstance(child, kind)
+        and not {dict, list} & set(map(type, child.values() if isinstance(child, dict) else child))  # type: ignore[call-overload]
+        for child in children
+    )
+
+
+def load_parquet(content: bytes, allowance: Allowance) -> pd.DataFrame:
+    try:
+        about = pyarrow.parquet.read_metadata(pa.BufferReader(content))
+        groups = [about.row_group(at) for at in range(about.num_row_groups)]
+        require_grid_size(sum(group.num_rows for group in groups), about.num_columns)
+        allowance.spend(max(sum(group.total_byte_size for group in groups) - len(content), 0))
+        schema = about.schema.to_arrow_schema()
+        if nested := [each.name for each in schema if pa.types.is_nested(each.type)]:
+            raise InvalidDataError(f"These columns hold lists or records: {name_some(nested)}.")
+        # As dictionaries, so that a long text that repeats is held once.
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content), read_dictionary=schema.names)
+        frame: pd.DataFrame = file.read().to_pandas()
+    except InvalidDataError:
+        raise
+    except Exception as error:  # pandas acts on the file's own description of itself.
+        raise InvalidDataError(f"The Parquet file cannot be read: {str(error)[:200]!r}.") from None
+    return frame
+
+
+def frame_table(frame: pd.DataFrame) -> Table:
+    """The index becomes the first columns, unless it only numbers the rows."""
+    require_grid_size(*frame.shape)
+    if frame.empty:
+        raise InvalidDataError(f"Found {len(frame)} rows and {frame.shape[1]} columns of numbers.")
+    index = frame.index
+    numbered = isinstance(index, pd.RangeIndex) and index.start < 1600
+    levels = [] if numbered else [index.get_level_values(at) for at in range(index.nlevels)]
+    header = [
+        [as_text(name).strip() for name in frame.columns.get_level_values(at)]
+        for at in range(frame.columns.nlevels)
+    ]
+    names = [as_text(level.name) for level in levels]
+    header = [text_column([*names, *row]).to_pylist() for row in header]
+    columns = [_frame_column(level, as_labels=True) for level in levels]
+    columns += [_frame_column(cells, as_labels=False) for _, cells in frame.items()]
+    return Table(header, columns, np.arange(len(frame)) + 1)
+
+
+def _frame_column(cells: "pd.Series[Any] | pd.Index", as_labels: bool) -> Column:
+    """Whole numbers may be dates or ids, so they are text, like all else but fractions."""
+    if cells.dtype.kind == "f" and not as_labels:
+        return pa.array(cells.to_numpy(np.float64, na_value=np.nan))
+    if cells.dtype.kind in "iu":
+        return pa.array(cells).cast(pa.string()).fill_null("")
+    codes, values = pd.factorize(cells)
+    texts = text_column([*values, None])
+    require_grid_size(len(codes) * (texts.nbytes // len(texts)), 1, 2**30)
+    return texts.take(np.where(codes < 0, len(values), codes))

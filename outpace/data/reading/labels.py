@@ -1,0 +1,223 @@
+"""Dates as people write them. The order of day and month is settled from the whole column."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+from numpy.typing import NDArray
+
+from outpace.data.dates import Dates, infer_frequency
+from outpace.data.reading.words import plain
+from outpace.data.remarks import Remark
+from outpace.errors import InvalidDataError
+
+_ORDERS = "day_first", "month_first", "year_first"
+_MONTH_NAMES = (
+    "jan january januar janner janv janvier ene enero gen gennaio janeiro januari",
+    "feb february februar fev fevr fevrier febrero febbraio fevereiro februari",
+    "mar march marz mrz maerz mars marzo marco mrt maart",
+    "apr april avr avril abr abril aprile",
+    "may mai mayo mag maggio maio mei",
+    "jun june juni juin junio giu giugno junho",
+    "jul july juli juil juillet julio lug luglio julho",
+    "aug august aout ago agosto augustus",
+    "sep sept september septembre septiembre set settembre setembro",
+    "oct october okt oktober octobre octubre ott ottobre out outubro",
+    "nov november novembre noviembre novembro",
+    "dec december dez dezember decembre dic diciembre dicembre dezembro",
+)
+MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+
+_TIME = re.compile(r"[ t,:]+\d\d?:\d\d.*|(?<=\d{8})[ t]\d{4,6}z?$|(?<=\d)(z|[+-]\d\d:\d\d)$")
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? +")
+_FILLER = re.compile(r"(?<=\d)(st|nd|rd|th)\b|\b(of|de)\b|[年月日년월일]")
+_PERIOD_START = re.compile(r"^\d{4}-\d\d-\d\d/(?=\d{4}-)")
+_TOKEN = re.compile(r"[0-9]+|[^\W\d_]+")
+_NUMERAL = re.compile(r"-?[0-9]{1,19}(\.[0-9]+)?")
+_ALLOWED = re.compile(r"[\w ./,'-]{5,40}")
+_GROUPED = re.compile(r"[\d,.']*[,'][\d,.']*|\d+[ .]\d+|-.*")
+
+Parts = tuple[int, int, int]
+"""Year, month and day. A year under 100 lacks its century."""
+_NO_DATE = (0, 0, 0)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A date for each label, or NaT where it has none."""
+
+    dates: Dates
+    remarks: tuple[Remark, ...] = ()
+
+
+def is_date(text: str) -> bool:
+    """Whether it has the form of a date and of no number. The calendar may yet refuse it."""
+    return _forms(text) is not None
+
+
+def read_dates(texts: Sequence[str], order: str | None) -> Reading:
+    """`texts` are distinct, and in the file's order. A time or a zone never shifts the day."""
+    bare = [_TIME.sub("", text[:80].lower()) for text in texts]
+    if 2 * sum(bool(_NUMERAL.fullmatch(text)) for text in bare) > len(bare):
+        values = np.array([float(text) if _NUMERAL.fullmatch(text) else np.nan for text in bare])
+        if counted := _counted_days(values):
+            return counted
+        forms = [_digits(text.removesuffix(".0")) for text in bare]
+    else:
+        forms = [_forms(text) for text in texts]
+    parts = np.array([form or (_NO_DATE,) * 3 for form in forms]).reshape(-1, 3, 3)
+    reading = _settled(parts, texts, order)
+    _require_one_custom(parts, texts, reading.dates)
+    return reading
+
+
+def _forms(text: str) -> tuple[Parts, Parts, Parts] | None:
+    """What the label means in each of `_ORDERS`."""
+    text = _WEEKDAY.sub("", _TIME.sub("", _PERIOD_START.sub("", text[:80].lower())))
+    text = _FILLER.sub(" ", text).strip()
+    if not _ALLOWED.fullmatch(text) or _GROUPED.fullmatch(text):
+        return None
+    tokens = _TOKEN.findall(text)
+    words = [plain(token) for token in tokens if not token.isascii() or token.isalpha()]
+    digits = [token for token in tokens if token.isascii() and token.isdigit()]
+    if len(words) > 1 or not digits or any(len(token) not in (1, 2, 4) for token in digits):
+        return None
+    if len(digits) == 3 and not words:
+        return _three_numbers(*digits)
+    # Beside a month's name, the year is the long number, or else the last.
+    digits.sort(key=lambda token: len(token) == 4)
+    year, rest, word = digits[-1], [*map(int, digits[:-1])], "".join(words)
+    if len(year) == 1 or len(rest) > 1 or (len(year) == 2 and word not in (*MONTHS, "q")):
+        return None
+    if word in MONTHS:
+        usual = int(year), MONTHS[word], rest[0] if rest else 1
+        return usual, usual, usual
+    if not rest or word not in ("", "m", "q"):
+        return None
+    only = int(year), 3 * rest[0] - 2 if word == "q" else rest[0], 1
+    return only, only, only
+
+
+def _three_numbers(first: str, second: str, third: str) -> tuple[Parts, Parts, Parts] | None:
+    a, b, c = int(first), int(second), int(third)
+    if len(second) > 2 or len(first) + len(third) > 6 or max(len(first), len(third)) < 2:
+        return None
+    if len(first) == 4:
+        return (a, b, c), (a, b, c), (a, b, c)
+    year_first = (a, b, c) if len(first) == 2 and len(third) <= 2 else _NO_DATE
+    return (
+        ((c, b, a), (c, a, b), year_first) if len(third) > 1 else (_NO_DATE, _NO_DATE, year_first)
+    )
+
+
+def _digits(text: str) -> tuple[Parts, Parts, Parts] | None:
+    """YYYY, YYYYMM and YYYYMMDD, or eight digits that end in the year."""
+    if re.fullmatch(r"(1[6-9]|2[01])\d\d((0[1-9]|1[0-2])(\d\d)?)?", text, re.ASCII):
+        return _three_numbers(text[:4], text[4:6] or "1", text[6:] or "1")
+    if re.fullmatch(r"\d{3,4}(19|20)\d\d", text, re.ASCII):
+        return _three_numbers(text[:-6], text[-6:-4], text[-4:])
+    return None
+
+
+def _counted_days(values: NDArray[np.float64]) -> Reading | None:
+    """A spreadsheet's serial numbers, or seconds or parts of them since 1970."""
+    largest = np.nanmax(np.abs(values))
+    if 10_000 <= largest < 80_000:
+        days, what = (
+            np.where(values > 60, values - 25_569, np.nan),
+            "a spreadsheet's serial numbers",
+        )
+    elif largest >= 1e8:
+        per_second = 1000 ** max(int(np.log10(largest) - 7) // 3, 0)
+        days, what = values / per_second / 86_400, "Unix times, in UTC"
+    else:
+        return None
+    dates = np.floor(days + 1e-6).astype("datetime64[D]")
+    return Reading(dates, (Remark(f"The dates were read as {what}.", False),))
+
+
+def _settled(parts: NDArray[np.int64], texts: Sequence[str], stated: str | None) -> Reading:
+    readings = {order: _dates(parts[:, at]) for at, order in enumerate(_ORDERS)}
+    faults = {order: int(np.isnat(dates).sum()) for order, dates in readings.items()}
+    fitting = [order for order in _ORDERS if faults[order] == min(faults.values())]
+    if stated or faults[fitting[0]]:
+        fitting = [stated or fitting[0]]
+    if len(fitting) > 1 and "year_first" in fitting:
+        fitting = _regular(readings, fitting, fewest=2, decisive="year_first")
+    if len(fitting) > 1:
+        fitting = _regular(readings, fitting, fewest=13)
+    dates = readings[fitting[0]]
+    for other in fitting[1:]:
+        if len(differing := np.flatnonzero(readings[other] != dates)):
+            at = differing[0]
+            choices = [f"date_order={order} for {readings[order][at]}" for order in fitting]
+            raise InvalidDataError(
+                f"The date {texts[at]!r} can be read in more than one way, and the other dates do "
+                f"not settle it. Say {' or '.join(choices)}.",
+                "/date_order",
+            )
+    years = parts[:, _ORDERS.index(fitting[0]), 0]
+    if np.isnat(dates).any() or (years >= 100).all():
+        return Reading(dates)
+    _require_under_a_century(dates)
+    note = f"Years have two digits, and were read as {dates.min()} to {dates.max()}."
+    return Reading(dates, (Remark(note, False),))
+
+
+def _regular(
+    readings: dict[str, Dates], orders: list[str], fewest: int, decisive: str | None = None
+) -> list[str]:
+    """The orders that give an unbroken calendar. If `decisive`, only that order is on trial."""
+    unbroken = []
+    for order in orders:
+        dates = np.unique(readings[order])
+        frequency, days = infer_frequency(dates), (dates[-1] - dates[0]).astype(int)
+        if len(dates) >= fewest and frequency and len(dates) > 0.5 * frequency * days / 365:
+            unbroken.append(order)
+    if decisive and unbroken != [decisive]:
+        return [order for order in orders if order != decisive or order in unbroken]
+    return unbroken or orders
+
+
+def _dates(parts: NDArray[np.int64]) -> Dates:
+    years, months, days = parts.T.copy()
+    known = (months >= 1) & (months <= 12)
+    if (short := known & (years < 100)).any():
+        years[short] = _with_centuries(years[short], months[short])
+    firsts = ((years - 1970) * 12 + months - 1).astype("datetime64[M]")
+    dates = firsts.astype("datetime64[D]") + (days - 1)
+    real = known & (dates.astype("datetime64[M]") == firsts) & (years >= 1600) & (years < 2200)
+    return np.where(real, dates, np.datetime64("NaT", "D"))
+
+
+def _with_centuries(years: NDArray[np.int64], months: NDArray[np.int64]) -> NDArray[np.int64]:
+    """A history is one run of months, so it ends where the longest break in the century begins."""
+    count = years * 12 + months - 1
+    held = np.unique(count)
+    last = held[np.argmax(np.diff(held, append=held[0] + 1200))]
+    century = 2000 if 2000 + last // 12 <= date.today().year + 1 else 1900
+    return np.asarray(years + np.where(count <= last, century, century - 100))
+
+
+def _require_under_a_century(dates: Dates) -> None:
+    months = np.unique(dates.astype("datetime64[M]")).astype(int)
+    if len(months) > 1 and 1200 - (months[-1] - months[0]) <= np.median(np.diff(months)):
+        raise InvalidDataError(
+            "The years have two digits and fill a century, so the first is unknown. Write them "
+            "with four digits."
+        )
+
+
+def _require_one_custom(parts: NDArray[np.int64], texts: Sequence[str], dates: Dates) -> None:
+    """A spreadsheet set for another country swaps the dates that it can, and leaves the rest."""
+    fixed = (parts[:, 0] == parts[:, 2]).all(axis=1) & (parts[:, 0, 0] >= 100)
+    steps = np.diff(dates).astype(int)
+    in_order = (steps >= 0).all() or (steps <= 0).all()
+    if fixed.any() and not fixed.all() and not in_order and not np.isnat(dates).any():
+        raise InvalidDataError(
+            f"The dates come in two forms, {texts[fixed.argmax()]!r} and "
+            f"{texts[fixed.argmin()]!r}, and are out of order. A spreadsheet may have swapped the "
+            "day and month of some; use the file as it was downloaded."
+        )

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install demo serve test lint bench
+.PHONY: install demo serve up test faults lint bench
 
 install: .venv/installed
 
@@ -12,8 +12,19 @@ demo: .venv/installed
 serve: .venv/installed
 	$(BIN)/outpace serve
 
+up: .env
+	docker compose up --detach --build --wait
+	@echo "Outpace is up. Its first API key is OUTPACE_API_KEY in .env."
+
+.env:
+	@umask 077; for name in POSTGRES_PASSWORD REDIS_PASSWORD OUTPACE_API_KEY; do \
+		echo "$$name=$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')"; done > $@
+
 test: .venv/installed-dev
 	$(BIN)/pytest
+
+faults: .venv/installed-dev
+	FULL_FAULTS=1 $(BIN)/pytest tests/service/test_faults.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -27,6 +38,7 @@ bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.realism
 	$(BIN)/python -m benchmarks.sweep
+	$(BIN)/python -m benchmarks.load
 	$(BIN)/python -m benchmarks.backtests
 	$(BIN)/python -m benchmarks.deep_speed
 	$(BIN)/python -m benchmarks.tracking

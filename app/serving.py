@@ -1,5 +1,6 @@
 """Starts the API, unless that would leave it open to the network."""
 
+import gc
 import logging
 from contextlib import suppress
 
@@ -39,6 +40,9 @@ def serve(settings: Settings, host: str, port: int) -> None:
             timeout_graceful_shutdown=20,
         )
     )
+    # A large request makes many objects, and each full collection would also walk every module's.
+    gc.freeze()
+    gc.set_threshold(50_000)
     log.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
     with suppress(KeyboardInterrupt):
         server.run()

@@ -7,6 +7,7 @@ from outpace.specs.kinds import TAGS
 from outpace.specs.problem import FieldProblem, Problem
 
 _MOST_NAMED = 8
+_DEEPEST = 12
 _UNIONS = "job", "objective", "scenarios", "mode"
 
 
@@ -112,7 +113,7 @@ def _location(failure: Mapping[str, Any]) -> list[object]:
         part
         for owner, field, part in zip(["", "", *path], ["job", *path], path, strict=False)
         if not (part in TAGS and (field in _UNIONS or owner == "strategies"))
-    ]
+    ][:_DEEPEST]
     if failure["type"].startswith("union_tag"):
         location.append(failure["ctx"]["discriminator"].strip("'"))
     return location
@@ -121,6 +122,8 @@ def _location(failure: Mapping[str, Any]) -> list[object]:
 def _explain(failure: Mapping[str, Any]) -> str:
     if failure["type"] == "union_tag_not_found":
         return "Field required"
+    if failure["type"] == "recursion_loop":
+        return "This is nested far deeper than any request"
     if failure["type"] == "extra_forbidden":
         return "Unknown field; check its spelling or remove it"
     return str(failure["msg"]).removeprefix("Value error, ")

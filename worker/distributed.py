@@ -5,6 +5,7 @@ import os
 from threading import Event, Lock, Thread
 from typing import Any
 
+from billiard.util import get_logger as get_pool_logger
 from celery import signals
 
 from app.broker import WAKE_TASK, make_celery
@@ -74,6 +75,7 @@ def serve(settings: Settings, broker_url: str) -> None:
     signals.worker_process_init.connect(start_child, weak=False)
     signals.worker_process_shutdown.connect(lambda **_: slot.close(), weak=False)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Keeps the service's logging.
+    get_pool_logger().propagate = True
 
     def wake() -> None:
         slot.run_jobs()

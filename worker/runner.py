@@ -37,10 +37,14 @@ def serve(descriptor: int) -> None:
             order = supervisor.recv()
         except EOFError:
             return
-        try:
-            supervisor.send(_carry_out(order, _reporting_to(supervisor)))
-        except Exception as error:
-            supervisor.send(Failed(_explained(error, order.job_id).problem))
+        supervisor.send(carry_out(order, _reporting_to(supervisor)))
+
+
+def carry_out(order: Order, progress: Progress) -> Succeeded | Failed:
+    try:
+        return _compute(order, progress)
+    except Exception as error:
+        return Failed(_explained(error, order.job_id).problem)
 
 
 def _reporting_to(supervisor: Connection) -> Progress:
@@ -55,7 +59,7 @@ def _reporting_to(supervisor: Connection) -> Progress:
     )
 
 
-def _carry_out(order: Order, progress: Progress) -> Succeeded:
+def _compute(order: Order, progress: Progress) -> Succeeded:
     source = Source(
         lambda _: Panel.from_bytes(order.dataset) if order.dataset else None,
         lambda id: load_policy(order.policies[id]),

@@ -1,29 +1,24 @@
-import uuid
 from contextlib import ExitStack
 
-import psycopg
 import pytest
 
 from app.local_server import local_server
 from tests.conftest import unavailable
-from tests.service.servers import PROGRAMS, Cluster, postgres_server, program
+from tests.service.servers import PROGRAMS, Cluster, Postgres, program
 
 
 @pytest.fixture(scope="session")
 def postgres():
     if not all(map(program, PROGRAMS)):
         unavailable(f"Needs the programs {', '.join(PROGRAMS)}")
-    with postgres_server() as url:
-        yield url
+    with ExitStack() as stack:
+        yield Postgres(stack)
 
 
 @pytest.fixture
 def postgres_url(postgres):
     """An empty database."""
-    name = f"test_{uuid.uuid4().hex}"
-    with psycopg.connect(f"{postgres}/postgres", autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-    return f"{postgres}/{name}"
+    return postgres.new_database()
 
 
 @pytest.fixture

@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
+import uuid
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,25 +31,44 @@ def running(command, **options):
         try:
             yield process
         finally:
-            process.send_signal(2)  # The fast shutdown of both servers.
+            process.send_signal(signal.SIGCONT)
+            process.send_signal(signal.SIGINT)  # The fast shutdown of both servers.
 
 
-@contextmanager
-def postgres_server():
-    initdb, server, port = program("initdb"), program("postgres"), spare_port()
-    user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-        options = {"user": user, "cwd": folder}
-        initialise = [initdb, "-D", folder, "-U", "test", "-A", "trust", "-E", "UTF8", "--no-sync"]
-        subprocess.run(initialise, check=True, capture_output=True, **options)
-        with running(
-            [server, "-D", folder, "-h", "127.0.0.1", "-p", str(port), "-k", ""], **options
-        ):
-            url = f"postgresql://test@127.0.0.1:{port}"
-            eventually(lambda: psycopg.connect(f"{url}/postgres"), psycopg.OperationalError).close()
-            yield url
+class Postgres:
+    """An empty server with the superuser `user`, who has a password if one is given."""
+
+    def __init__(self, stack, user="test", password=None):
+        self._stack, self.port = stack, spare_port()
+        self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        self._options = {"user": "postgres" if os.geteuid() == 0 else None, "cwd": self._folder}
+        if self._options["user"]:  # It refuses to run as root.
+            shutil.chown(self._folder, "postgres")
+        (self._folder / "password").write_text(password or "unused")
+        command = [program("initdb"), "-D", "data", "-U", user, "-E", "UTF8", "--no-sync"]
+        command += ["--pwfile", "password", "-A", "scram-sha-256" if password else "trust"]
+        subprocess.run(command, check=True, capture_output=True, **self._options)
+        self.url = f"postgresql://{user}:{password or 'unused'}@127.0.0.1:{self.port}"
+        self.start()
+
+    def start(self):
+        command = [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(self.port)]
+        self._process = self._stack.enter_context(running([*command, "-k", ""], **self._options))
+        eventually(self.connect, psycopg.OperationalError).close()
+
+    def crash(self):
+        """With no checkpoint, so that the next start recovers from the log."""
+        self._process.send_signal(signal.SIGQUIT)
+        self._process.wait()
+
+    def connect(self, database="postgres"):
+        return psycopg.connect(f"{self.url}/{database}", autocommit=True)
+
+    def new_database(self, name=None):
+        name = name or f"test_{uuid.uuid4().hex}"
+        with self.connect() as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{self.url}/{name}"
 
 
 class Cluster:

@@ -1,6 +1,7 @@
 """The routes, on a real embedded server."""
 
 import io
+import json
 import re
 
 import pandas as pd
@@ -9,14 +10,7 @@ import pytest
 
 import outpace
 from outpace.data.samples import EXAMPLE_JOB
-from tests.service.waiting import descendant, eventually, has_ended, start_job, without_ids
-
-
-def problem(reply, status):
-    assert reply.status_code == status
-    assert reply.headers["content-type"] == "application/problem+json"
-    assert reply.json()["status"] == status
-    return reply.json()
+from tests.service.waiting import descendant, eventually, has_ended, problem, start_job, without_ids
 
 
 def test_a_data_set_arrives_as_bytes_a_form_or_json(server, history):
@@ -158,7 +152,16 @@ def test_a_failed_job_says_why(server, history, quick_job):
     assert "overflowed" in problem(server.http.get(job["links"]["results"]), 409)["detail"]
 
 
+def sweep_over(seed):
+    return {"kind": "sweep", "job": EXAMPLE_JOB, "vary": {"seed": [seed]}}
+
+
 JSON = {"content-type": "application/json"}
+MONTHS_OF_WORK = {
+    "network": {"hidden": [256, 256]},
+    "horizon_years": 100,
+    "training": {"steps": 100_000},
+}
 
 
 @pytest.mark.parametrize(
@@ -176,6 +179,11 @@ JSON = {"content-type": "application/json"}
             422,
             "unicode",
         ),
+        ("POST /jobs", {"content": "[" * 100_000, "headers": JSON}, 422, "nested"),
+        ("POST /jobs", {"json": sweep_over(json.loads("[" * 99 + "]" * 99))}, 422, "valid integer"),
+        ("POST /jobs", {"json": sweep_over(json.loads("[" * 400 + "]" * 400))}, 422, "nested"),
+        ("POST /jobs", {"json": EXAMPLE_JOB | {"device": "cuda"}}, 422, "No worker has a GPU"),
+        ("POST /jobs", {"json": EXAMPLE_JOB | MONTHS_OF_WORK}, 422, "core-hours"),
         ("POST /jobs", {"data": {"kind": "rcnn"}}, 422, "Content-Type: application/json"),
         ("POST /jobs", {"json": {"kind": "x" * 2_000_000}}, 413, "1,000,000 bytes"),
         ("POST /datasets", {"content": "a\n0.1"}, 422, "values=returns"),

@@ -1,14 +1,15 @@
-"""Both modes give one result, and keep their jobs through restarts and kills."""
+"""Both modes give one result, and keep their jobs through a restart."""
+
+import re
 
 import psutil
 import pytest
 
 import outpace
 from app.local_server import local_server
-from tests.service.waiting import descendant, eventually, has_ended, start_job, without_ids
+from tests.service.waiting import eventually, start_job, without_ids
 
 SLOWER = {"training": {"steps": 2000}}
-SHORT_LEASE = {"OUTPACE_LEASE_SECONDS": "2"}
 
 
 @pytest.fixture
@@ -56,33 +57,10 @@ def test_everything_survives_a_restart(tmp_path, upload, undisturbed):
         assert without_ids(second.wait(interrupted)) == undisturbed
 
 
-def test_killing_the_api_loses_no_job_and_leaves_no_orphan(tmp_path, upload, undisturbed):
-    with local_server(tmp_path) as first:
-        job = start_job(first, upload(first) | SLOWER)
-        family = psutil.Process(first.process.pid).children(recursive=True)
-        first.process.kill()
-    eventually(lambda: all(map(has_ended, family)))
-    with local_server(tmp_path) as second:
-        assert without_ids(second.wait(job)) == undisturbed
-
-
-@pytest.mark.parametrize("role", ["runner", "embedded"])
-def test_killing_part_of_the_worker_loses_no_job(tmp_path, upload, undisturbed, role):
-    with local_server(tmp_path, **SHORT_LEASE) as server:
-        job = start_job(server, upload(server) | SLOWER)
-        runner = descendant(server.process, "runner")
-        descendant(server.process, role).kill()
-        assert without_ids(server.wait(job)) == undisturbed
-        assert has_ended(runner)
-        assert len(server.http.get("/policies").json()["items"]) == 1
-
-
-def test_a_job_outlives_an_absent_broker_and_a_killed_runner(cluster, upload, undisturbed):
+def test_a_job_waits_for_an_absent_worker_and_says_so(cluster, upload):
     api = cluster.start_api()
-    reply = api.http.post("/jobs", json=upload(api) | SLOWER)
-    assert reply.status_code == 201
-    cluster.start_redis()
-    worker = cluster.start_worker()
-    eventually(lambda: api.http.get(reply.headers["location"]).json()["progress"] > 0)
-    descendant(worker, "runner").kill()
-    assert without_ids(api.wait(reply.json()["id"])) == undisturbed
+    job = api.http.post("/jobs", json=upload(api)).headers["location"]
+    assert "no worker" in eventually(lambda: api.http.get(job).json()["stage"])
+    assert 'outpace_workers{queue="cpu"} 0.0' in api.http.get("/metrics").text
+    age = re.search(r'oldest_queued_job_seconds{queue="cpu"} (.*)', api.http.get("/metrics").text)
+    assert 0 < float(age[1]) < 300

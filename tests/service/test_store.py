@@ -1,21 +1,26 @@
 """The schema and the job state changes, on SQLite and PostgreSQL."""
 
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from app.settings import Settings
-from app.store import jobs, queue, submission
-from app.store.database import connect, migrate, open_database
+from app.store import jobs, queue, submission, workers
+from app.store.database import UNAVAILABLE, connect, migrate, open_database
 from app.store.datasets import install_samples
 from app.store.lookup import find
 from app.store.tables import JobRow, PolicyRow, ResultRow, Table
+from app.sweeper import Sweeper
 from outpace.data.samples import EXAMPLE_JOB
-from outpace.errors import NotFoundError
+from outpace.errors import InvalidRequestError, NotFoundError, QueueFullError
 from outpace.specs.rcnn import RcnnRequest
+from outpace.specs.sweep import SweepRequest
+from tests.service.waiting import eventually
 
 POLICY = queue.TrainedPolicy("policy", {}, b"weights")
 
@@ -35,8 +40,10 @@ def do(engine):
     install_samples(database)
 
     def call(function, *arguments):
-        with database.begin() as session:
-            return function(session, *arguments)
+        with database() as session:
+            answer = function(session, *arguments)
+            session.commit()
+            return answer
 
     return call
 
@@ -101,3 +108,90 @@ def test_three_crashes_fail_a_job_and_shutdowns_do_not_count(do):
 def test_a_job_is_its_owners(do):
     with pytest.raises(NotFoundError):
         do(find, JobRow, "bob", submit(do))
+
+
+def test_one_idempotency_key_sent_at_once_makes_one_job(do):
+    def send(owner):
+        return do(submission.submit, owner, RcnnRequest(**EXAMPLE_JOB), Settings(), "key").id
+
+    with ThreadPoolExecutor(6) as pool:
+        made = list(pool.map(send, ["ann"] * 5 + ["bob"]))
+    assert len(set(made[:5])) == 1
+    assert len(stored(do, JobRow)) == len(set(made)) == 2
+
+
+def test_each_owner_has_a_limit_on_queued_jobs(do):
+    limits = Settings(max_queued_jobs=3)
+    sweep = SweepRequest(kind="sweep", job=EXAMPLE_JOB, vary={"seed": [1, 2]})
+    do(submission.submit, "ann", sweep, limits)
+    with pytest.raises(QueueFullError, match="2 jobs queued"):
+        do(submission.submit, "ann", sweep, limits)
+    do(submission.submit, "bob", sweep, limits)
+    do(queue.claim, "cpu", 60)
+    do(submission.submit, "ann", sweep, limits)
+    assert len(stored(do, JobRow)) == 9
+
+
+def test_jobs_go_to_a_gpu_only_while_a_worker_has_one(do):
+    def send(**fields):
+        return do(submission.submit, "ann", RcnnRequest(**EXAMPLE_JOB | fields), Settings()).id
+
+    def place(job):
+        row = do(find, JobRow, "ann", job)
+        return row.queue, row.stage
+
+    wide = {"scenarios": {"test_paths": 10_000_000}}
+    do(workers.announce, "plain", ["cpu"], 60)
+    with pytest.raises(InvalidRequestError, match="No worker has a GPU"):
+        send(device="cuda")
+    assert place(send(**wide)) == ("cpu", None)
+
+    do(workers.announce, "card", ["gpu"], 60)
+    made = send(device="cuda"), send(**wide), send(), send(device="cpu", **wide)
+    assert [place(job)[0] for job in made] == ["gpu", "gpu", "cpu", "cpu"]
+
+    do(workers.announce, "card", ["gpu"], -1)
+    during_restart = send(device="cuda")
+    do(workers.explain_waits)
+    assert place(made[0]) == place(during_restart)
+    assert place(made[0]) == ("gpu", "waiting: no worker with a GPU is running")
+    assert place(made[1]) == ("cpu", None)
+
+    do(workers.announce, "card", ["gpu"], 60)
+    do(workers.explain_waits)
+    assert place(made[0]) == ("gpu", None)
+
+
+def test_a_worker_frozen_in_a_transaction_holds_up_no_other_job(postgres_url):
+    url = Settings(database_url=postgres_url).database
+    database, frozen_engine = open_database(connect(url)), connect(url, idle_seconds=1)
+    install_samples(database)
+    with database.begin() as session:
+        for _ in range(2):
+            submission.submit(session, "ann", RcnnRequest(**EXAMPLE_JOB), Settings())
+        held, other = (queue.claim(session, "cpu", -1) for _ in range(2))
+
+    def expire():
+        with database.begin() as session:
+            return queue.expire_leases(session)
+
+    frozen = Session(frozen_engine)
+    queue.heartbeat(frozen, held, 60, queue.Progressed())
+    assert expire() == [other.job_id]
+    assert eventually(expire) == [held.job_id]
+    with pytest.raises(UNAVAILABLE):
+        frozen.commit()
+
+
+def test_leases_do_not_expire_over_an_outage_or_a_sleep(do, engine, monkeypatch):
+    job, sweeper = submit(do), Sweeper(open_database(engine), lease_seconds=15)
+    do(queue.claim, "cpu", -1)
+
+    def status_after(times):
+        for moment in times:
+            monkeypatch.setattr("app.sweeper.time", SimpleNamespace(time=lambda at=moment: at))
+            sweeper.tidy()
+        return do(find, JobRow, "ann", job).status
+
+    assert status_after([*range(100, 115), *range(5000, 5015)]) == "running"
+    assert status_after([5015, 5016]) == "queued"

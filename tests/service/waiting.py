@@ -1,3 +1,4 @@
+import json
 import time
 from contextlib import suppress
 
@@ -38,3 +39,16 @@ def has_ended(process):
 
 def without_ids(result):
     return result | {"policy": None}
+
+
+def problem(reply, status):
+    assert reply.status_code == status, reply.text
+    assert reply.headers["content-type"] == "application/problem+json"
+    assert reply.json()["status"] == status
+    return reply.json()
+
+
+def log_entries(path):
+    """Every line must be JSON, but for the one that Celery prints to standard output as it stops."""
+    lines = path.read_text().split("\n")[:-1]
+    return [json.loads(line) for line in lines if line and not line.startswith("worker: ")]

@@ -40,7 +40,9 @@ def start_milliseconds(server):
     for turn in range(25):
         time.sleep(0.05 + 0.037 * (turn % 9))
         job = server.http.post("/jobs", json=EXAMPLE_BACKTEST, headers={"Prefer": "wait=60"}).json()
-        created, started = (datetime.fromisoformat(job[f"{at}_at"]) for at in ("created", "started"))
+        created, started = (
+            datetime.fromisoformat(job[f"{at}_at"]) for at in ("created", "started")
+        )
         waits.append((started - created).total_seconds() * 1e3)
     return statistics.median(waits), max(waits)
 
@@ -103,10 +105,17 @@ def measure(mode, folder, stack):
     server.wait(job)
     ids = store_copies(url, job)
     print(f"{mode}, with {STORED_JOBS:,} jobs stored")
-    print("  start on an idle worker: median {:.1f} ms, worst {:.1f}".format(*start_milliseconds(server)))
+    print(
+        "  start on an idle worker: median {:.1f} ms, worst {:.1f}".format(
+            *start_milliseconds(server)
+        )
+    )
 
     polls = [f"/jobs/{each}" for each in ids]
-    rounds = [[requests_per_second(server, each, folder) for each in (["/health"], polls)] for _ in range(3)]
+    rounds = [
+        [requests_per_second(server, each, folder) for each in (["/health"], polls)]
+        for _ in range(3)
+    ]
     empty, polled = map(statistics.median, zip(*rounds, strict=True))
     print(f"  polls {polled:,.0f}/s, /health {empty:,.0f}/s: {polled / empty:.2f}")
 
@@ -116,7 +125,9 @@ def measure(mode, folder, stack):
     eventually(lambda: has_ended(runner))
     stopped = time.monotonic() - cancelled
     p50, p99 = statistics.median(times), statistics.quantiles(times, n=100)[-1]
-    print(f"  {WAITERS} waiting, one training: poll p50 {p50:.1f} ms, p99 {p99:.1f}; {failures} failed")
+    print(
+        f"  {WAITERS} waiting, one training: poll p50 {p50:.1f} ms, p99 {p99:.1f}; {failures} failed"
+    )
     print(f"  the computing stops {stopped:.2f} s after the waiters hear of a cancellation")
 
 

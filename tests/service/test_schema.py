@@ -46,7 +46,9 @@ def test_no_request_gives_a_server_error_or_a_reply_outside_the_document(server,
     command += ["--suppress-health-check", "all"]
     search = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     for status in "queued", "running":
-        for each in server.http.get("/jobs", params={"status": status, "limit": 500}).json()["items"]:
+        for each in server.http.get("/jobs", params={"status": status, "limit": 500}).json()[
+            "items"
+        ]:
             server.http.post(f"/jobs/{each['id']}/cancel")
     print(search.stdout)
     assert search.returncode == 0, search.stderr

@@ -1,5 +1,7 @@
 """The paper's loss and gradient as people write it in JAX and in plain torch."""
 
+from itertools import pairwise
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,40 +10,72 @@ import torch
 from tests.oracles import paper
 
 STEPS, DT, BETA, P_MAX = 120, 1 / 12, 0.03, 1.3
+LOWEST, HIGHEST, TRADING, BORROW = -0.2, 0.8, 0.002, 0.003
 BENCHMARK = np.array([0.7, 0, 0.3, 0], np.float32)
 
 
-def jax_gradient(returns):
-    """`jit` and `scan`, with paths last, JAX's faster layout. `returns` is (steps, 4, paths)."""
+def jax_gradient(returns, hidden=(10,), dt=DT, extras=False):
+    """`jit` and `scan`, with paths last, JAX's faster layout. `returns` is (steps, assets, paths).
+
+    It feeds the network the raw state, and so does a little less than Outpace. With `extras` it
+    has a signal, sees its holdings, keeps each weight within bounds and pays to trade and borrow.
+    """
+    steps, assets, paths = returns.shape
     random = np.random.default_rng(0)
-    shapes = (10, 3), (10, 1), (3, 10), (3, 1)
-    parameters = [jnp.asarray(random.normal(0, 0.3, shape), jnp.float32) for shape in shapes]
-    times = jnp.arange(STEPS) * DT
-    inputs = times, jnp.asarray(returns), jnp.einsum("a,sap->sp", BENCHMARK, returns)
+    sizes = (4 + assets, *hidden, assets + 1) if extras else (3, *hidden, assets - 1)
+    layers = [
+        [jnp.asarray(random.normal(0, 0.3, (height, each)), jnp.float32) for each in (width, 1)]
+        for width, height in pairwise(sizes)
+    ]
+    returns = jnp.asarray(returns)
+    inputs = jnp.arange(steps) * dt, returns, returns.mean(1), returns[:, :1] if extras else None
 
-    def loss(parameters, inputs):
-        hidden_weight, hidden_bias, last_weight, last_bias = parameters
-
+    def loss(layers, inputs):
         def step(state, period):
-            (wealth, benchmark), (time, rates, benchmark_rate) = state, period
+            (wealth, benchmark, holdings), (time, rates, benchmark_rate, signal) = state, period
             features = jnp.stack([jnp.full_like(wealth, time / 10), wealth, benchmark])
-            outputs = (
-                last_weight @ jax.nn.sigmoid(hidden_weight @ features + hidden_bias) + last_bias
-            )
-            u = 1 - P_MAX + (2 * P_MAX - 1) * jax.nn.sigmoid(outputs)
-            v = jnp.vstack([u, 1 - u.sum(0)])
-            long = jnp.maximum(jnp.maximum(v, 0).sum(0), P_MAX)
-            weights = v * jnp.where(v > 0, P_MAX / long, (1 - P_MAX) / (1 - long))
-            wealth = jnp.maximum(wealth * (1 + (weights * rates).sum(0)), 0)
+            if extras:
+                outputs = _network(layers, jnp.vstack([features, signal, holdings]))
+                wealth, holdings = _bounded_step(outputs, wealth, holdings, rates, dt)
+            else:
+                weights = _relaxed(_network(layers, features))
+                wealth = jnp.maximum(wealth * (1 + (weights * rates).sum(0)), 0)
             benchmark = benchmark * (1 + benchmark_rate)
-            miss = jnp.minimum(wealth - jnp.exp(BETA * (time + DT)) * benchmark, 0)
-            return (wealth, benchmark), (miss**2).mean() * DT
+            miss = jnp.minimum(wealth - jnp.exp(BETA * (time + dt)) * benchmark, 0)
+            return (wealth, benchmark, holdings), (miss**2).mean() * dt
 
-        ones = jnp.ones(returns.shape[-1])
-        return jax.lax.scan(step, (ones, ones), inputs)[1].sum()
+        ones, holdings = jnp.ones(paths), jnp.zeros((assets, paths)) if extras else None
+        return jax.lax.scan(step, (ones, ones, holdings), inputs)[1].sum()
 
     compiled = jax.jit(jax.value_and_grad(loss))
-    return lambda: jax.block_until_ready(compiled(parameters, inputs))
+    return lambda: jax.block_until_ready(compiled(layers, inputs))
+
+
+def _network(layers, units):
+    for weight, bias in layers:
+        units = jax.nn.sigmoid(weight @ units + bias)
+    return units
+
+
+def _relaxed(sigmoids):
+    bounded = 1 - P_MAX + (2 * P_MAX - 1) * sigmoids
+    return _capped(jnp.vstack([bounded, 1 - bounded.sum(0)]))
+
+
+def _capped(weights):
+    long = jnp.maximum(jnp.maximum(weights, 0).sum(0), P_MAX)
+    return weights * jnp.where(weights > 0, P_MAX / long, (1 - P_MAX) / (1 - long))
+
+
+def _bounded_step(sigmoids, wealth, holdings, rates, dt):
+    aims = LOWEST + (HIGHEST - LOWEST) * sigmoids[:-1]
+    excess = aims.sum(0) - 1
+    room = jnp.where(excess > 0, aims - LOWEST, HIGHEST - aims)
+    aims -= excess * room / room.sum(0)
+    weights = _capped(aims + sigmoids[-1] * (holdings - holdings.sum(0) * aims))
+    paid = (TRADING * jnp.abs(weights - holdings) + BORROW * dt * jnp.maximum(-weights, 0)).sum(0)
+    grown = weights * (1 + rates)
+    return jnp.maximum(wealth * (grown.sum(0) - paid), 0), grown / grown.sum(0)
 
 
 def torch_training_step(returns, batch=1000):

@@ -12,3 +12,9 @@ def median_seconds(action, budget=1.5, fewest=5):
         action()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def side_by_side(*actions, rounds=9, budget=0.1):
+    """Each action's median seconds. They take turns, so that a slow spell falls on all alike."""
+    times = [[median_seconds(each, budget, fewest=2) for each in actions] for _ in range(rounds)]
+    return [statistics.median(each) for each in zip(*times, strict=True)]

@@ -1,5 +1,6 @@
 """Whether a job trains on the CPU or the GPU. Only a look at the GPU itself imports torch."""
 
+import logging
 from functools import cache
 from importlib.util import find_spec
 
@@ -10,6 +11,8 @@ from outpace.specs.deep import DeepRequest
 from outpace.specs.kinds import JobRequest
 from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.sweep import SweepRequest
+
+log = logging.getLogger(__name__)
 
 TEST_PATHS_PER_TRAINING_STEP = 5000
 """From here on, testing is most of an `rcnn` job on the CPU. Only testing fills a card."""
@@ -61,4 +64,11 @@ def gpu_fault() -> str | None:
         return "No GPU was found."
     if not find_spec("numba_cuda"):
         return "The GPU needs the package numba-cuda, from Outpace's cuda extra."
-    return "This version has no launcher for the GPU."
+    from outpace.rcnn.parity import disagreement
+
+    try:
+        fault = disagreement("cuda")
+    except Exception as error:  # A driver, a compiler or a card can fail in any way.
+        log.exception("The GPU failed its check")
+        return f"The GPU failed its check with {type(error).__name__}; the log has the cause."
+    return fault and f"The GPU disagrees with the CPU on {fault}."

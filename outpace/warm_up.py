@@ -8,7 +8,7 @@ from numba.core import event
 from outpace.data.samples import EXAMPLE_BACKTEST, EXAMPLE_JOB
 from outpace.jobs import run
 from outpace.progress import Listener
-from outpace.rollout.cpu import allocate
+from outpace.rollout.allocation import allocate
 from outpace.rollout.layout import FEATURE_LIMITS, Architecture
 
 LOADING = "loading the libraries"

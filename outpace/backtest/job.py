@@ -10,7 +10,7 @@ from outpace.data.panel import Panel
 from outpace.metrics import LEVELS, annual_return, chart_dates, fan
 from outpace.progress import Progress
 from outpace.rollout.ledger import Entries, Integers
-from outpace.scenarios.bootstrap import resample_rows, stream_key
+from outpace.scenarios.streams import resample_rows, stream_key
 from outpace.specs.backtest import Bootstrapped, Rolling
 from outpace.specs.backtest_result import BacktestResult, Distribution, Performance, Spread
 from outpace.specs.data import Span

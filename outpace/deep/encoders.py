@@ -10,6 +10,8 @@ from outpace.deep.networks import Batch, fit_networks
 from outpace.deep.plan import Plan
 from outpace.deep.selection import Vector
 from outpace.deep.window import Window, spread
+from outpace.devices import settle_device
+from outpace.progress import Progress
 
 _SPARSE_ROUNDS = 40
 
@@ -26,24 +28,28 @@ class MarketMap:
     has_factors: bool
 
 
-def encode(plan: Plan, window: Window, row_weights: Vector, penalties: Vector) -> list[MarketMap]:
+def encode(
+    plan: Plan, window: Window, row_weights: Vector, penalties: Vector, progress: Progress
+) -> list[MarketMap]:
     """One map for each row of `row_weights` (members, rows), with its penalty."""
     shares = row_weights / row_weights.sum(axis=1, keepdims=True)
-    encoder = {
-        "autoencoder": _autoencoder,
-        "sparse_factors": _sparse_factors,
-        "markowitz": _moments,
-        "black_litterman": _moments,
-    }[plan.request.market_map.type]
-    return encoder(plan, window, shares, penalties)
+    match plan.request.market_map.type:
+        case "autoencoder":
+            return _autoencoder(plan, window, shares, penalties, progress)
+        case "sparse_factors":
+            return _sparse_factors(plan, window, shares, penalties)
+        case "markowitz" | "black_litterman":
+            return _moments(plan, window, shares, penalties)
 
 
-def _autoencoder(plan: Plan, window: Window, shares: Vector, penalties: Vector) -> list[MarketMap]:
+def _autoencoder(
+    plan: Plan, window: Window, shares: Vector, penalties: Vector, progress: Progress
+) -> list[MarketMap]:
     """Equation 1."""
     returns, hidden = window.stocks, plan.request.market_map.hidden
-    (networks,) = fit_networks(
-        Batch([returns], returns, shares[None], penalties[None], hidden, plan.seed)
-    )
+    device = settle_device(plan.request)
+    batch = Batch([returns], returns, shares[None], penalties[None], hidden, plan.seed, device)
+    (networks,) = fit_networks(batch, progress)
     return [
         MarketMap(each, means, True) for each, means in zip(networks, shares @ returns, strict=True)
     ]

@@ -25,7 +25,7 @@ from outpace.deep.validation import RESAMPLES, Judge, resample
 from outpace.deep.window import Window
 from outpace.devices import settle_device
 from outpace.progress import Progress
-from outpace.scenarios.bootstrap import stream_key
+from outpace.scenarios.streams import stream_key
 from outpace.specs import deep_result as spec
 from outpace.specs.policies import ConstantTerms, PayoffTerms
 
@@ -49,11 +49,9 @@ def run_deep_portfolio(plan: Plan, progress: Progress, keep: Keep) -> spec.DeepR
     counts = np.array([np.bincount(rows, minlength=len(window)) for rows in draws], float)
     judge = Judge(later, resample(later, stream_key(plan.seed, _Stream.VALIDATION), RESAMPLES))
 
-    progress.part(0, 0.2, "encoding the market")
-    encodings = encode_market(plan)
+    encodings = encode_market(plan, progress.part(0, 0.2, "encoding the market"))
     encoding = _best(encodings)
-    progress.part(0.2, 0.5, "calibrating the deep maps")
-    maps = calibrate(plan, encodings)
+    maps = calibrate(plan, encodings, progress.part(0.2, 0.5, "calibrating the deep maps"))
     best_maps = [best_of_size(maps, size) for size in plan.sizes]
     deeps = list(_deep(plan, best_maps, counts, judge, keep))
     tradables = _tradable(plan, encoding, counts, judge, keep, progress)
@@ -100,9 +98,10 @@ def run_deep_portfolio(plan: Plan, progress: Progress, keep: Keep) -> spec.DeepR
 
 def fit_current(plan: Plan, encoding: Encoding | None = None) -> Vector:
     """Tradable weights (sizes, stocks) from all the data, at `encoding`'s market penalty."""
-    penalty = (encoding or _best(encode_market(plan))).errors.market_penalty
+    settle_device(plan.request)
+    penalty = (encoding or _best(encode_market(plan, Progress()))).errors.market_penalty
     everything, once = plan.everything, np.ones((1, len(plan.everything)))
-    (market,) = encode(plan, everything, once, np.array([penalty]))
+    (market,) = encode(plan, everything, once, np.array([penalty]), Progress())
     return np.asarray(fit_tradable(plan, everything, market, once, Progress())[0])
 
 

@@ -8,6 +8,7 @@ from outpace.deep.encoders import MarketMap, encode
 from outpace.deep.plan import Plan
 from outpace.deep.selection import Positions, Vector
 from outpace.deep.window import FOLDS, Window
+from outpace.progress import Progress
 from outpace.specs.deep_result import MarketError
 
 MOST_COMMUNAL = 10
@@ -32,10 +33,10 @@ class Encoding:
         return tuple(sorted(ranking[:communal] + ranking[::-1][: size - communal]))
 
 
-def encode_market(plan: Plan) -> list[Encoding]:
+def encode_market(plan: Plan, progress: Progress) -> list[Encoding]:
     window, penalties = plan.calibration, plan.market_penalties
     row_weights = np.tile(window.folds, (len(penalties), 1))
-    maps = iter(encode(plan, window, row_weights, np.repeat(penalties, FOLDS + 1)))
+    maps = iter(encode(plan, window, row_weights, np.repeat(penalties, FOLDS + 1), progress))
     encodings = []
     for penalty in penalties:
         left_out = [_misses(next(maps), window.stocks[used == 0]) for used in window.folds[:-1]]

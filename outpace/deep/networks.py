@@ -5,7 +5,8 @@ Each is too small to keep torch busy, so folds, penalties, sizes and resamples s
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -15,11 +16,14 @@ from torch.optim.adam import adam
 from outpace.deep.payoff import ReluNetwork
 from outpace.deep.selection import Vector
 from outpace.deep.window import spread
+from outpace.progress import Progress
+from outpace.rollout.launch import on_device
 
 STEPS = 300
 LEARNING_RATE = 0.1
 
-_MOST_ACTIVATIONS = 2**22
+_REPORT_STEPS = 20
+_MOST_ACTIVATIONS = {"cpu": 2**22, "cuda": 2**26}
 _FIRST_BIAS = 1.0  # Units start switched on, so that none is dead before it has learnt anything.
 
 
@@ -43,43 +47,49 @@ class Batch:
     penalties: Vector
     hidden: Sequence[int]
     seed: int
+    device: str = "cpu"
 
 
-def fit_networks(batch: Batch) -> list[list[ReluNetwork]]:
-    """By input, then by member."""
+def fit_networks(batch: Batch, progress: Progress) -> list[list[ReluNetwork]]:
+    """By input, then by member. `progress` hears the members' mean squared error."""
     groups, (members, rows) = len(batch.inputs), batch.row_weights.shape[1:]
     row_weights = np.broadcast_to(batch.row_weights, (groups, members, rows))
     penalties = np.broadcast_to(batch.penalties, (groups, members))
-    at_once = max(_MOST_ACTIVATIONS // (members * rows * sum(batch.hidden)), 1)
+    at_once = max(_MOST_ACTIVATIONS[batch.device] // (members * rows * sum(batch.hidden)), 1)
     networks = []
     for first in range(0, groups, at_once):
         part = slice(first, first + at_once)
-        networks += _fit_together(batch, batch.inputs[part], row_weights[part], penalties[part])
+        together = replace(
+            batch,
+            inputs=batch.inputs[part],
+            row_weights=row_weights[part],
+            penalties=penalties[part],
+        )
+        share = progress.part(first / groups, min(part.stop / groups, 1), "fitting")
+        networks += _fit_together(together, share)
     return networks
 
 
-def _fit_together(
-    batch: Batch, inputs: Sequence[Vector], row_weights: Vector, penalties: Vector
-) -> list[list[ReluNetwork]]:
+def _fit_together(batch: Batch, progress: Progress) -> list[list[ReluNetwork]]:
+    inputs, row_weights, penalties = batch.inputs, batch.row_weights, batch.penalties
+    tensor = partial(on_device, device=batch.device)
     # Narrower inputs are padded with zeros. Dividing by the root of the width lets one learning
     # rate serve every width; the penalty is on the weights as they act, so it is divided too.
     widths = np.array([each.shape[1] for each in inputs])
     padded = np.zeros((len(inputs), widths.max(), len(batch.outputs)))
     for group, each in enumerate(inputs):
         padded[group, : widths[group]] = _standardised(each).T / math.sqrt(widths[group])
-    x, y = _tensor(padded), _tensor(_standardised(batch.outputs))
-    shares = _tensor(row_weights / row_weights.sum(axis=-1, keepdims=True))[:, :, None]
+    x, y = tensor(padded), tensor(_standardised(batch.outputs))
+    shares = tensor(row_weights / row_weights.sum(axis=-1, keepdims=True))[:, :, None]
     decays = [
         penalties / widths[:, None],
         *[penalties] * (len(batch.hidden) - 1),
         penalties / y.shape[1],
     ]
 
-    layers = _starting_layers(
-        [widths.max(), *batch.hidden, y.shape[1]], penalties.shape, batch.seed
-    )
-    _descend(layers, [_tensor(2 * each)[..., None, None] for each in decays], x, y, shares)
-    fitted = [torch.cat(layer, -1).detach().double().numpy() for layer in layers]
+    layers = _starting_layers([widths.max(), *batch.hidden, y.shape[1]], batch)
+    _descend(layers, [tensor(2 * each)[..., None, None] for each in decays], x, y, shares, progress)
+    fitted = [torch.cat(layer, -1).detach().cpu().double().numpy() for layer in layers]
     return [
         _in_units([layer[group] for layer in fitted], each, batch.outputs)
         for group, each in enumerate(inputs)
@@ -90,16 +100,17 @@ _Layer = tuple[torch.Tensor, torch.Tensor]
 """Weights (inputs, members, height, width) and biases (inputs, members, height, 1)."""
 
 
-def _starting_layers(sizes: Sequence[int], members: tuple[int, ...], seed: int) -> list[_Layer]:
+def _starting_layers(sizes: Sequence[int], batch: Batch) -> list[_Layer]:
     """Every member starts alike, so that only the data and the penalty set them apart."""
     layers = []
     for depth, (width, height) in enumerate(pairwise(sizes)):
-        weights = np.random.default_rng([seed, depth]).normal(size=(width, height)).T
+        weights = np.random.default_rng([batch.seed, depth]).normal(size=(width, height)).T
         is_last = depth == len(sizes) - 2
         weights *= 0.1 if is_last else 1 / math.sqrt(width) if depth else 0.5
         biases = np.full((height, 1), 0 if is_last else _FIRST_BIAS)
         weight, bias = (
-            _tensor(each).repeat(*members, 1, 1).requires_grad_() for each in (weights, biases)
+            on_device(each, batch.device).repeat(*batch.penalties.shape, 1, 1).requires_grad_()
+            for each in (weights, biases)
         )
         layers.append((weight, bias))
     return layers
@@ -127,16 +138,18 @@ def _descend(
     x: torch.Tensor,
     y: torch.Tensor,
     shares: torch.Tensor,
+    progress: Progress,
 ) -> None:
     """Full-batch Adam with a cosine decay. The function needs none of the class's slow imports."""
     parameters = [each for layer in layers for each in layer]
     means, squares = ([torch.zeros_like(each) for each in parameters] for _ in range(2))
-    counts = [torch.zeros((), dtype=torch.float32) for _ in parameters]
+    counts = [x.new_zeros(()) for _ in parameters]
+    constant, members = (shares @ y.square().mean(1)).sum(), shares.shape[:2].numel()
     for step in range(STEPS):
-        gradients = [
-            each.contiguous()
-            for each in torch.autograd.grad(_loss(layers, x, y, shares), parameters)
-        ]
+        loss = _loss(layers, x, y, shares)
+        if step % _REPORT_STEPS == 0:
+            progress.report(step / STEPS, (loss + constant).item() / members)
+        gradients = [each.contiguous() for each in torch.autograd.grad(loss, parameters)]
         with torch.no_grad():
             for gradient, weight, decay in zip(
                 gradients[::2], parameters[::2], decays, strict=True
@@ -177,7 +190,3 @@ def _in_units(layers: list[Vector], inputs: Vector, outputs: Vector) -> list[Rel
 
 def _standardised(values: Vector) -> Vector:
     return np.asarray((values - values.mean(axis=0)) / spread(values))
-
-
-def _tensor(values: Vector) -> torch.Tensor:
-    return torch.tensor(np.ascontiguousarray(values), dtype=torch.float32)

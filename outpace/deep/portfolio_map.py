@@ -11,6 +11,8 @@ from outpace.deep.payoff import ReluNetwork
 from outpace.deep.plan import Plan
 from outpace.deep.selection import Vector
 from outpace.deep.window import FOLDS, Window, out_of_fold
+from outpace.devices import settle_device
+from outpace.progress import Progress
 from outpace.specs.deep_result import PortfolioError
 
 
@@ -33,7 +35,7 @@ def inputs_of(window: Window, stocks: tuple[int, ...]) -> Vector:
     return window.rows.returns[:, input_columns(window, stocks)]
 
 
-def calibrate(plan: Plan, encodings: list[Encoding]) -> list[PortfolioMap]:
+def calibrate(plan: Plan, encodings: list[Encoding], progress: Progress) -> list[PortfolioMap]:
     """A map for every size and pair of penalties, each cross-validated and validated."""
     window, later, penalties = (
         plan.calibration,
@@ -43,7 +45,7 @@ def calibrate(plan: Plan, encodings: list[Encoding]) -> list[PortfolioMap]:
     choices = [(size, each, each.choose(size)) for size, each in product(plan.sizes, encodings)]
     selections = list(dict.fromkeys(stocks for _, _, stocks in choices))
     row_weights = np.tile(window.folds, (len(penalties), 1))
-    fitted = _fit(plan, selections, row_weights, np.repeat(penalties, FOLDS + 1)[None])
+    fitted = _fit(plan, selections, row_weights, np.repeat(penalties, FOLDS + 1)[None], progress)
     maps = []
     for size, encoding, stocks in choices:
         networks, inputs = iter(fitted[selections.index(stocks)]), inputs_of(window, stocks)
@@ -70,7 +72,7 @@ def best_of_size(maps: list[PortfolioMap], size: int) -> PortfolioMap:
 def refit_payoffs(plan: Plan, maps: list[PortfolioMap], counts: Vector) -> Vector:
     """Each map refitted on each resample: validation payoffs, (maps, resamples, rows)."""
     penalties = np.array([[each.errors.portfolio_penalty] for each in maps])
-    fitted = _fit(plan, [each.stocks for each in maps], counts, penalties)
+    fitted = _fit(plan, [each.stocks for each in maps], counts, penalties, Progress())
     inputs = [inputs_of(plan.validation, each.stocks) for each in maps]
     return np.array(
         [[net(x)[:, 0] for net in nets] for nets, x in zip(fitted, inputs, strict=True)]
@@ -78,10 +80,14 @@ def refit_payoffs(plan: Plan, maps: list[PortfolioMap], counts: Vector) -> Vecto
 
 
 def _fit(
-    plan: Plan, selections: list[tuple[int, ...]], row_weights: Vector, penalties: Vector
+    plan: Plan,
+    selections: list[tuple[int, ...]],
+    row_weights: Vector,
+    penalties: Vector,
+    progress: Progress,
 ) -> list[list[ReluNetwork]]:
     window, hidden = plan.calibration, plan.request.portfolio_map.hidden
     inputs = [inputs_of(window, stocks) for stocks in selections]
-    return fit_networks(
-        Batch(inputs, window.target[:, None], row_weights[None], penalties, hidden, plan.seed)
-    )
+    target, device = window.target[:, None], settle_device(plan.request)
+    batch = Batch(inputs, target, row_weights[None], penalties, hidden, plan.seed, device)
+    return fit_networks(batch, progress)

@@ -9,21 +9,25 @@ from scipy.optimize import LinearConstraint, minimize
 from outpace.errors import DivergedError
 from outpace.rcnn import calendar as calendars
 from outpace.rcnn.problem import Problem, Stream, paths_within
-from outpace.rcnn.strategy import Strategy
+from outpace.rollout.allocation import allocate
 from outpace.rollout.autograd import roll_out
-from outpace.rollout.cpu import Rollout, allocate
+from outpace.rollout.launch import on_device
 from outpace.rollout.layout import Architecture, Floats, Head
+from outpace.rollout.passes import Rollout
 
 _PATH_STEPS = 2**20
 _BYTES = 2**27
 
 
-def as_strategy(rollout: Rollout, weights: Floats) -> Strategy:
-    """A network with no hidden layer and nothing but biases, so the one wealth step runs it."""
-    architecture = Architecture(len(weights), (), Head.DIRECT, signals=rollout.architecture.signals)
-    parameters = np.pad(weights[:, None], [(0, 0), (architecture.features, 0)]).ravel()
+def holding_constant(rollout: Rollout) -> Rollout:
+    """The same fund with a network whose parameters are its weights, so the one step runs it.
+
+    A hidden layer of no units leaves nothing but the last layer's biases.
+    """
+    policy = rollout.architecture
+    architecture = Architecture(policy.assets, (0,), Head.DIRECT, signals=policy.signals)
     calendar = calendars.for_features(rollout.calendar, architecture.features)
-    return Strategy(replace(rollout, architecture=architecture, calendar=calendar), parameters)
+    return replace(rollout, architecture=architecture, calendar=calendar)
 
 
 def benchmark_as_held(problem: Problem) -> Floats:
@@ -38,18 +42,16 @@ def fit_constant_mix(problem: Problem) -> Floats:
     count = paths_within(scenarios, _BYTES, max(_PATH_STEPS // len(problem.times), 2048))
     paths, unit = scenarios.draw(problem.key(Stream.TRAINING), count), np.eye(limits.assets)
     net = np.hstack([unit, -unit]) if limits.max_short else unit
+    rollout = holding_constant(problem.training_rollout)
 
     def scaled_loss(parts: Floats) -> tuple[float, Floats]:
         """On a signed log scale, so that one tolerance serves every size of loss."""
-        mix = as_strategy(problem.training_rollout, net @ parts)
-        parameters = torch.tensor(mix.parameters, dtype=torch.float32, requires_grad=True)
-        value = torch.asinh(
-            problem.loss(*roll_out(parameters, mix.rollout, paths)).double().mean() * 1e12
-        )
-        slopes = torch.autograd.grad(value, parameters)[0].view(limits.assets, -1)[:, -1].double()
-        if not slopes.isfinite().all():
+        weights = on_device(net @ parts, problem.device).requires_grad_()
+        value = torch.asinh(problem.loss(roll_out(weights, rollout, paths)).double().mean() * 1e12)
+        slopes = torch.autograd.grad(value, weights)[0].cpu().numpy()
+        if not np.isfinite(slopes).all():
             raise DivergedError
-        return value.item(), slopes.numpy() @ net
+        return value.item(), slopes @ net
 
     groups, signs = slice(2 * limits.assets, None), net.sum(axis=0)
     rows, bounds = (
@@ -72,7 +74,7 @@ def fit_constant_mix(problem: Problem) -> Floats:
 
 def _feasible(problem: Problem, weights: Floats) -> Floats:
     """`weights`, scaled to sum to 1 and put through the kernel's own cap and limits."""
-    mix, policy = as_strategy(problem.rollout, weights / weights.sum()), problem.architecture
-    limited = replace(mix.rollout.architecture, max_long=policy.max_long, region=policy.region)
+    mix, policy = holding_constant(problem.rollout), problem.architecture
+    limited = replace(mix.architecture, max_long=policy.max_long, region=policy.region)
     state = np.ones((limited.features - 1, 1))
-    return allocate(limited, mix.parameters, mix.rollout.calendar[:1], state)[1][:, 0]
+    return allocate(limited, weights / weights.sum(), mix.calendar[:1], state)[1][:, 0]

@@ -4,17 +4,22 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from outpace.errors import DivergedError
 from outpace.metrics import annual_return, tail_mean
 from outpace.progress import Progress
-from outpace.rcnn.constant_mix import as_strategy
+from outpace.rcnn.constant_mix import holding_constant
 from outpace.rcnn.histories import History
 from outpace.rcnn.path_sample import PathSample
 from outpace.rcnn.problem import Problem, Stream, in_chunks
 from outpace.rcnn.strategy import Strategy
 from outpace.rcnn.training import Trained
-from outpace.rollout.layout import FLOW, RUIN_LEVEL, YEARS, Floats, Paths
+from outpace.rollout.autograd import Fund
+from outpace.rollout.launch import on_device
+from outpace.rollout.layout import FLOW, RUIN_LEVEL, YEARS, Floats
+from outpace.rollout.paths import Paths
 from outpace.scenarios.bootstrap import Bootstrap
 from outpace.specs.rcnn_result import Evaluation
 
@@ -32,21 +37,20 @@ class Fit:
 
     @cached_property
     def _mix(self) -> Strategy:
-        return as_strategy(self.problem.rollout, self.constant_mix)
+        weights = on_device(self.constant_mix, self.problem.device)
+        return Strategy(holding_constant(self.problem.rollout), weights)
 
-    def compare(self, paths: Paths) -> tuple[Floats, Floats, Floats]:
-        """The policy's wealth, the benchmark's, and the loss's measure of each path (3, paths).
+    def compare(self, paths: Paths) -> tuple[Fund, Floats]:
+        """The policy's fund, and the loss's measure of each path (3, paths).
 
         The measures are those of the policy, the benchmark and the constant mix.
         """
-        wealth, benchmark = self.trained.strategy.run(paths)
-        mix, _ = self._mix.run(paths)
-        measures = np.array(
-            [self.problem.loss.measures(each, benchmark) for each in (wealth, benchmark, mix)]
-        )
+        fund = self.trained.strategy.run(paths)
+        rivals = fund, fund.holding_the_benchmark, self._mix.run(paths)
+        measures = np.array([self.problem.loss.measures(each) for each in rivals])
         if not np.isfinite(measures).all():
             raise DivergedError
-        return wealth, benchmark, measures
+        return fund, measures
 
     @property
     def objective_unit(self) -> float:
@@ -61,10 +65,11 @@ def evaluate(fit: Fit, later: History | None, count: int, progress: Progress) ->
     sample, done = PathSample(problem, fit.trained.strategy, count), 0
     for paths in in_chunks(scenarios, problem.key(Stream.TEST), count):
         chunk = slice(done, done + paths.count)
-        wealth, benchmark, measures[:, chunk] = fit.compare(paths)
-        ends[:, chunk] = wealth[-1], benchmark[-1]
-        rates[:, chunk] = [_yearly_returns(problem, each) for each in (wealth, benchmark)]
-        sample.add(paths, wealth, benchmark)
+        fund, measures[:, chunk] = fit.compare(paths)
+        for row, wealth in enumerate([fund.wealth, fund.benchmark]):
+            ends[row, chunk] = wealth[-1].cpu().numpy()
+            rates[row, chunk] = _yearly_returns(problem, wealth)
+        sample.add(paths, fund)
         done += paths.count
         progress.report(done / count)
 
@@ -97,15 +102,16 @@ def evaluate(fit: Fit, later: History | None, count: int, progress: Progress) ->
     )
 
 
-def _yearly_returns(problem: Problem, wealth: Floats) -> Floats:
+def _yearly_returns(problem: Problem, wealth: Tensor) -> Floats:
     """Each path's time-weighted return, over the steps in which it had money."""
-    calendar = problem.rollout.calendar[:-1]
     if not problem.funding.flows.any():
-        return annual_return(wealth[-1] / wealth[0], problem.times[-1])
+        return annual_return((wealth[-1] / wealth[0]).cpu().numpy(), problem.times[-1])
+    calendar = on_device(problem.rollout.calendar[:-1], problem.device)
     cash = wealth[:-1] + calendar[:, FLOW, None]
     invested = (wealth[:-1] > calendar[:, RUIN_LEVEL, None]) & (cash > 0)
-    growth = np.divide(wealth[1:], cash, out=np.ones_like(cash), where=invested).prod(axis=0)
-    return annual_return(growth, calendar[:, YEARS] @ invested)
+    growth = torch.where(invested, wealth[1:] / cash, 1).prod(0)
+    years = calendar[:, YEARS] @ invested.float()
+    return annual_return(growth.cpu().numpy(), years.cpu().numpy())
 
 
 def _information_ratio(final: Floats, benchmark_final: Floats) -> float | None:

@@ -28,7 +28,7 @@ def add_gains(fit: Fit, later: History, tested: Evaluation, progress: Progress) 
     histories = fit.problem.scenarios_from(later).redraw_history(key, HISTORIES)
     for index, scenarios in enumerate(histories):
         chunks = in_chunks(scenarios, (key + index + 1) % 2**64, PATHS_PER_HISTORY)
-        measures = np.hstack([fit.compare(paths)[2] for paths in chunks])
+        measures = np.hstack([fit.compare(paths)[1] for paths in chunks])
         scores[index] = [fit.problem.loss.scores(each).mean() for each in measures]
         progress.report(index / HISTORIES)
     policy, benchmark, mix = scores.T

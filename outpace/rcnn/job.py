@@ -20,7 +20,6 @@ _NOISY = 0.05
 
 def run_rcnn(plan: Plan, progress: Progress, keep: Callable[[RcnnPolicy], str]) -> RcnnResult:
     """`keep` takes a policy to be stored, and returns the id that it will have."""
-    device = settle_device(plan.request)
     if isinstance(plan.holdout, Split):
         holdout = _hold_out(plan, plan.holdout, progress.part(0, 0.5, "holdout"))
         verdict, progress = (
@@ -39,7 +38,7 @@ def run_rcnn(plan: Plan, progress: Progress, keep: Callable[[RcnnPolicy], str]) 
         warnings=_warnings(plan, verdict, holdout or resampled),
         policy=keep(policy),
         opening_weights=_opening_weights(plan, policy),
-        device=device,
+        device=settle_device(plan.request),
         holdout=holdout,
         resampled=resampled,
     )
@@ -47,12 +46,12 @@ def run_rcnn(plan: Plan, progress: Progress, keep: Callable[[RcnnPolicy], str]) 
 
 def train_policy(plan: Plan) -> RcnnPolicy:
     """The policy that the job would store, with none of its tests."""
-    settle_device(plan.request)
     return _as_policy(plan, _fit(plan, plan.history, plan.block_size, Progress()))
 
 
 def _fit(plan: Plan, history: History, block_size: float, progress: Progress) -> Fit:
-    problem, request = Problem.pose(plan, history, block_size), plan.request
+    request = plan.request
+    problem = Problem.pose(plan, history, block_size, settle_device(request))
     mix = fit_constant_mix(problem)
     trained = train(problem, mix, request.scenarios.train_paths, request.training.steps, progress)
     return Fit(problem, trained, mix)
@@ -97,7 +96,7 @@ def _as_policy(plan: Plan, fit: Fit) -> RcnnPolicy:
     )
     return RcnnPolicy(
         terms,
-        strategy.parameters,
+        strategy.parameters.cpu().numpy(),
         plan.times,
         strategy.rollout.calendar,
         fit.problem.signal_scaling,

@@ -4,8 +4,7 @@ import numpy as np
 import torch
 from scipy.special import logit
 
-from outpace.rollout.autograd import roll_out
-from outpace.rollout.cpu import Rollout
+from outpace.rollout.autograd import Fund, roll_out
 from outpace.rollout.layout import (
     ALPHA_MARGIN,
     BOX_MARGIN,
@@ -13,8 +12,9 @@ from outpace.rollout.layout import (
     Architecture,
     Floats,
     Head,
-    Paths,
 )
+from outpace.rollout.passes import Rollout
+from outpace.rollout.paths import Paths
 
 _INTERIOR_SHARE = 0.1
 _HIDDEN_SPREAD = 1.5  # Wide weights and biases spread the units' bends over the features' range.
@@ -25,12 +25,12 @@ _HOLDING_SPREAD = 0.2  # Holdings are not centred, and would saturate the units.
 class PolicyNetwork(torch.nn.Module):
     """The recurrent network of section 5.1: paths of returns in, paths of wealth out."""
 
-    def __init__(self, rollout: Rollout, parameters: Floats) -> None:
+    def __init__(self, rollout: Rollout, parameters: torch.Tensor) -> None:
         super().__init__()
         self.rollout = rollout
-        self.theta = torch.nn.Parameter(torch.tensor(parameters, dtype=torch.float32))
+        self.theta = torch.nn.Parameter(parameters)
 
-    def forward(self, paths: Paths) -> tuple[torch.Tensor, torch.Tensor]:
+    def forward(self, paths: Paths) -> Fund:
         return roll_out(self.theta, self.rollout, paths)
 
 

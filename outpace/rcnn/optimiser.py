@@ -27,13 +27,9 @@ class _Layer:
         momentum: torch.Tensor,
         variance: torch.Tensor,
     ) -> None:
-        self.values, self.gradient, self.momentum, self.variance = (
-            values,
-            gradient,
-            momentum,
-            variance,
-        )
-        self.left, self.right = (torch.eye(size, dtype=torch.float64) for size in values.shape)
+        self.values, self.gradient = values, gradient
+        self.momentum, self.variance = momentum, variance
+        self.left, self.right = (gradient.new_ones(size).diag() for size in values.shape)
         self.covariances = torch.zeros_like(self.left), torch.zeros_like(self.right)
 
     def observe(self) -> None:
@@ -58,7 +54,7 @@ class Soap:
     """Optimises a flat vector of row-major matrices. Steps do not depend on the loss's scale."""
 
     def __init__(self, parameters: torch.Tensor, shapes: list[tuple[int, int]]) -> None:
-        state = torch.zeros(3, len(parameters), dtype=torch.float64)
+        state = parameters.new_zeros(3, len(parameters), dtype=torch.float64)
         self._gradient, self._momentum, _ = state
         by_layer = (_matrices(flat, shapes) for flat in (parameters.detach(), *state))
         self._layers = [_Layer(*views) for views in zip(*by_layer, strict=True)]

@@ -1,13 +1,13 @@
 """The figures that need whole paths, from a bounded sample of the test paths."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from outpace.metrics import chart_dates, fan
 from outpace.rcnn.problem import Problem
 from outpace.rcnn.strategy import Strategy
-from outpace.rollout.layout import Floats, Paths, tiles_for
+from outpace.rollout.autograd import Fund
+from outpace.rollout.layout import Floats
+from outpace.rollout.paths import Paths
 from outpace.specs.rcnn_result import Drift, Quantiles
 
 MOST_PATHS = 20_000
@@ -31,22 +31,22 @@ class PathSample:
         self._excesses: list[Floats] = []
         self._filled, self._traded, self._paid, self._years = 0, 0.0, 0.0, 0.0
 
-    def add(self, paths: Paths, wealth: Floats, benchmark: Floats) -> None:
+    def add(self, paths: Paths, fund: Fund) -> None:
         taken = min(paths.count, self._money.shape[2] - self._filled)
         if not taken:
             return
         strategy, part = self._strategy, slice(self._filled, self._filled + taken)
-        paths = replace(paths, returns=paths.returns[: tiles_for(taken)], count=taken)
-        story = strategy.rollout.story(strategy.parameters, paths)
-        self._money[:, :, part] = wealth[self._dates, :taken], benchmark[self._dates, :taken]
+        story = strategy.rollout.story(strategy.parameters, paths.first(taken))
+        wealth, benchmark = (
+            each[:, :taken].cpu().numpy() for each in (fund.wealth, fund.benchmark)
+        )
+        self._money[:, :, part] = wealth[self._dates], benchmark[self._dates]
         self._weights[:, :, part] = story.weights[self._dates[:-1]]
         self._traded += story.traded[self._problem.funding.first_funded + 1 :].sum(dtype=float)
         self._paid += story.paid.sum(dtype=float)
         self._years += np.diff(self._problem.times) @ story.weights.any(axis=1).sum(axis=1)
         if self._filled < _DRIFT_PATHS:
-            self._excesses.append(
-                self._problem.limits.excess(story.drifted)[wealth[1:, :taken] > 0]
-            )
+            self._excesses.append(self._problem.limits.excess(story.drifted)[wealth[1:] > 0])
         self._filled += taken
 
     @property

@@ -13,7 +13,7 @@ from outpace.orders import valued, with_orders
 from outpace.policy_file import Tensors, layer_tensors, layers_in, pack
 from outpace.rcnn import calendar as calendars
 from outpace.rcnn.funding import read_costs
-from outpace.rollout.cpu import allocate
+from outpace.rollout.allocation import allocate
 from outpace.rollout.layout import FEATURE_LIMITS, Architecture, Floats, Region
 from outpace.specs.objectives import beta_of
 from outpace.specs.parsing import parse

@@ -13,19 +13,23 @@ from outpace.rcnn.limits import Polytope, read_limits
 from outpace.rcnn.objectives import Loss, build_loss
 from outpace.rcnn.plan import Plan
 from outpace.rcnn.policy import SignalScaling
-from outpace.rollout.cpu import Rollout
-from outpace.rollout.layout import LANES, Architecture, Costs, Floats, Paths
+from outpace.rollout.layout import LANES, Architecture, Costs, Floats
+from outpace.rollout.passes import Rollout
+from outpace.rollout.paths import Paths
 from outpace.scenarios import regularisation
-from outpace.scenarios.bootstrap import Bootstrap, stream_key
-from outpace.scenarios.diffusion import Diffusion, Market
+from outpace.scenarios.bootstrap import Bootstrap
+from outpace.scenarios.diffusion import Market
+from outpace.scenarios.simulation import Simulation
+from outpace.scenarios.streams import stream_key
+from outpace.specs.base import Processor
 from outpace.specs.data import Span
 from outpace.specs.objectives import beta_of
 from outpace.specs.scenarios import Parametric, Regularisation
 
-Scenarios = Bootstrap | Diffusion
+Scenarios = Bootstrap | Simulation
 
-_CHUNK_PATHS = 2048
-_CHUNK_BYTES = 2**26
+_CHUNKS = {"cpu": (2**26, 2048), "cuda": (2**28, 2**17)}
+"""The most bytes and paths drawn at once: to stay in the CPU's cache, or to fill a GPU."""
 
 
 class Stream(IntEnum):
@@ -63,7 +67,7 @@ class Problem:
     seed: int
 
     @classmethod
-    def pose(cls, plan: Plan, history: History, block_size: float) -> "Problem":
+    def pose(cls, plan: Plan, history: History, block_size: float, device: Processor) -> "Problem":
         request, panel, architecture = plan.request, history.panel, plan.architecture
         benchmark_returns = panel.returns @ [plan.benchmark.get(name, 0.0) for name in panel.assets]
         columns = _residual_last(history, architecture, benchmark_returns)
@@ -83,8 +87,8 @@ class Problem:
             columns=tuple(columns),
             rollout=rollout,
             training_rollout=free if request.training.ignore_costs else rollout,
-            scenarios=scenarios,
-            training_scenarios=training,
+            scenarios=replace(scenarios, device=device),
+            training_scenarios=replace(training, device=device),
             regularisation=doubt,
             signal_scaling=scaling,
             limits=read_limits(request.constraints, assets),
@@ -98,6 +102,10 @@ class Problem:
     @property
     def architecture(self) -> Architecture:
         return self.rollout.architecture
+
+    @property
+    def device(self) -> str:
+        return self.scenarios.device
 
     @property
     def assets(self) -> tuple[str, ...]:
@@ -124,7 +132,7 @@ def paths_within(scenarios: Scenarios, memory: int, most: int) -> int:
 
 def in_chunks(scenarios: Scenarios, key: int, count: int) -> Iterator[Paths]:
     """The first `count` paths of a stream, a bounded amount of memory at a time."""
-    size = paths_within(scenarios, _CHUNK_BYTES, _CHUNK_PATHS)
+    size = paths_within(scenarios, *_CHUNKS[scenarios.device])
     for first in range(0, count, size):
         yield scenarios.draw(key, min(size, count - first), first)
 
@@ -137,7 +145,7 @@ def _scenarios(
     benchmark = np.array([plan.benchmark.get(name, 0.0) for name in columns])
     if isinstance(request.scenarios, Parametric):
         market = Market.of(request.scenarios, columns, plan.times[1])
-        model = Diffusion(market, assets, benchmark, len(plan.times) - 1)
+        model = Simulation(market, assets, benchmark, len(plan.times) - 1)
         return model, replace(model, mirrored=True), doubt
     if request.regularisation == "auto":
         doubt = regularisation.choose(assets, len(history) / history.panel.periods_per_year)

@@ -4,22 +4,22 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from torch import Tensor
 
 from outpace.rcnn.objectives import Loss
-from outpace.rollout.cpu import Rollout
-from outpace.rollout.layout import Floats, Paths
+from outpace.rollout.autograd import Fund, roll_out
+from outpace.rollout.passes import Rollout
+from outpace.rollout.paths import Paths
 
 
 @dataclass(frozen=True)
 class Strategy:
     rollout: Rollout
-    parameters: Floats
+    parameters: Tensor
 
-    def run(self, paths: Paths) -> tuple[Floats, Floats]:
-        """Wealth and benchmark wealth, each (dates, paths)."""
-        trace = self.rollout.forward(self.parameters, paths)
-        return trace.wealth[:, : paths.count], trace.benchmark[:, : paths.count]
+    def run(self, paths: Paths) -> Fund:
+        return roll_out(self.parameters, self.rollout, paths)
 
     def mean_loss(self, loss: Loss, chunks: Iterable[Paths]) -> float:
-        measures = np.concatenate([loss.measures(*self.run(paths)) for paths in chunks])
+        measures = np.concatenate([loss.measures(self.run(paths)) for paths in chunks])
         return float(loss.scores(measures).mean())

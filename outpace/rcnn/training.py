@@ -14,7 +14,9 @@ from outpace.rcnn.network import PolicyNetwork, starting_parameters
 from outpace.rcnn.optimiser import Soap
 from outpace.rcnn.problem import Problem, Stream, in_chunks, paths_within
 from outpace.rcnn.strategy import Strategy
-from outpace.rollout.layout import Architecture, Floats, Head, Paths
+from outpace.rollout.launch import on_device
+from outpace.rollout.layout import Architecture, Floats, Head
+from outpace.rollout.paths import Paths
 
 BATCH_PATHS = 1024
 LEARNING_RATE = 0.07
@@ -51,7 +53,7 @@ class _Batches:
 
     def __init__(self, problem: Problem, paths: int, steps: int) -> None:
         self._scenarios, self._key = problem.training_scenarios, problem.key(Stream.TRAINING)
-        largest = paths_within(problem.scenarios, _BATCH_BYTES, BATCH_PATHS)
+        largest = batch_size(problem)
         self._count = math.ceil(paths / largest)
         self._paths = paths
         room = _CACHE_BYTES // (largest * problem.scenarios.bytes_per_path)
@@ -72,14 +74,16 @@ class _Contender:
 
     def __init__(self, problem: Problem, parameters: Floats) -> None:
         shapes = problem.architecture.layer_shapes
-        self.network = PolicyNetwork(problem.training_rollout, parameters)
+        self.network = PolicyNetwork(
+            problem.training_rollout, on_device(parameters, problem.device)
+        )
         self.losses: list[float] = []
         self._loss, self._optimiser = problem.loss, Soap(self.network.theta, shapes)
         self._last_layer = self.network.theta.detach()[-math.prod(shapes[-1]) :]
         self._anchor = self._last_layer.clone()
 
     def learn(self, batch: Paths, rate: float, tether: float) -> None:
-        loss = self._loss(*self.network(batch)).mean()
+        loss = self._loss(self.network(batch)).mean()
         (gradient,) = torch.autograd.grad(loss, self.network.theta)
         self.losses.append(loss.item())
         if not math.isfinite(self.losses[-1]):
@@ -93,7 +97,7 @@ class _Contender:
 
     @property
     def strategy(self) -> Strategy:
-        return Strategy(self.network.rollout, self.network.theta.detach().numpy())
+        return Strategy(self.network.rollout, self.network.theta.detach())
 
 
 def train(problem: Problem, mix: Floats, paths: int, steps: int, progress: Progress) -> Trained:
@@ -114,6 +118,11 @@ def train(problem: Problem, mix: Floats, paths: int, steps: int, progress: Progr
     stretches = np.array_split(np.array(contenders[0].losses), min(CURVE_POINTS, steps))
     strategy = _held_to_states_seen(problem, contenders[0].strategy, min(paths, ENVELOPE_PATHS))
     return Trained(strategy, np.array([stretch.mean() for stretch in stretches]))
+
+
+def batch_size(problem: Problem) -> int:
+    """The same on every device, so that they all follow one recipe."""
+    return paths_within(problem.scenarios, _BATCH_BYTES, BATCH_PATHS)
 
 
 def _learning_rate(architecture: Architecture, step: int, steps: int) -> float:

@@ -1,7 +1,9 @@
-"""The compiled wealth step and its adjoint.
+"""The compiled wealth step and its adjoint, from one source for the CPU and the GPU.
 
-`layout` describes the arrays, and `lanes`, `rows` and `records` supply the types. `layers`,
-`heads`, `limits` and `decision` choose the weights, `money` does the accounting, and `step` puts
-them in order. `cpu` and `launch` run it, and `autograd`, the only module here that imports torch,
-differentiates it. `ledger` runs the same accounting on given weights, for backtests.
+- The types: `layout`, `lanes`, `rows` and `records`.
+- The model: `layers`, `heads`, `limits` and `decision` choose the weights, `money` and `misses`
+  keep the accounts, and `step` puts them in order.
+- Running it: `tiles` holds the programs, which `launch` hands to `cpu` or `cuda`.
+- The ways in: `passes` and `autograd` for paths, with torch; without it, `allocation` for single
+  decisions and `ledger` for backtests.
 """

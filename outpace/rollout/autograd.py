@@ -1,38 +1,56 @@
 """The rollout as a differentiable torch function."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch import Tensor
 
-from outpace.rollout.cpu import Rollout
-from outpace.rollout.layout import Paths
+from outpace.rollout.layout import BENCHMARK_MISSES
+from outpace.rollout.passes import Rollout, Trace
+from outpace.rollout.paths import Paths
 
 
-class _Wealth(torch.autograd.Function):
+@dataclass(frozen=True)
+class Fund:
+    """How a fund did on each path.
+
+    Attributes:
+        wealth: (dates, paths), as is `benchmark`.
+        misses: (2 or more, paths): the rows `layout.SHORTFALL` and `layout.SURPLUS`.
+    """
+
+    wealth: Tensor
+    benchmark: Tensor
+    misses: Tensor
+
+    @property
+    def holding_the_benchmark(self) -> "Fund":
+        return Fund(self.benchmark, self.benchmark, self.misses[BENCHMARK_MISSES:])
+
+
+def roll_out(parameters: Tensor, rollout: Rollout, paths: Paths) -> Fund:
+    padded = _RollOut.apply(parameters, rollout, paths)  # type: ignore[no-untyped-call]
+    whole = padded[0].shape[1] == paths.count
+    return Fund(*(padded if whole else (each[:, : paths.count] for each in padded)))
+
+
+class _RollOut(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, parameters: torch.Tensor, rollout: Rollout, paths: Paths
-    ) -> tuple[torch.Tensor, ...]:
-        trace = rollout.forward(parameters.detach().numpy(), paths)
-        ctx.rollout, ctx.paths, ctx.trace = rollout, paths, trace
-        wealth = torch.from_numpy(trace.wealth[:, : paths.count])
-        benchmark = torch.from_numpy(trace.benchmark[:, : paths.count])
-        # Saving the outputs makes autograd refuse a backward pass after an in-place change to them.
-        ctx.save_for_backward(parameters, wealth, benchmark)
+    def forward(ctx: Any, parameters: Tensor, rollout: Rollout, paths: Paths) -> tuple[Tensor, ...]:
+        trace = rollout.forward(parameters, paths)
+        wealth, benchmark = trace.money.unbind()
+        ctx.rollout, ctx.paths = rollout, paths
+        # Saved this way, they make autograd refuse a backward pass after an in-place change.
+        ctx.save_for_backward(parameters, trace.money, trace.misses, trace.record)
         ctx.mark_non_differentiable(benchmark)
         ctx.set_materialize_grads(False)
-        return wealth, benchmark
+        return wealth, benchmark, trace.misses
 
     @staticmethod
-    def backward(ctx: Any, d_wealth: torch.Tensor, _: None) -> tuple[torch.Tensor, None, None]:
-        parameters = ctx.saved_tensors[0].detach().numpy()
-        gradient = ctx.rollout.backward(parameters, ctx.paths, ctx.trace, d_wealth.numpy())
-        return torch.from_numpy(gradient), None, None
-
-
-def roll_out(
-    parameters: torch.Tensor, rollout: Rollout, paths: Paths
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """Wealth and benchmark wealth, each (steps + 1, paths)."""
-    wealth, benchmark = _Wealth.apply(parameters, rollout, paths)  # type: ignore[no-untyped-call]
-    return wealth, benchmark
+    def backward(
+        ctx: Any, d_wealth: Tensor | None, _: None, d_misses: Tensor | None
+    ) -> tuple[Tensor, None, None]:
+        parameters, *trace = ctx.saved_tensors
+        gradient = ctx.rollout.backward(parameters, ctx.paths, Trace(*trace), d_wealth, d_misses)
+        return gradient, None, None

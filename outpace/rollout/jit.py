@@ -1,4 +1,4 @@
-"""The two ways in which a function of the rollout is compiled."""
+"""The two ways in which a function is compiled: as a piece of a kernel, or as its entry point."""
 
 import hashlib
 from collections.abc import Callable
@@ -10,25 +10,32 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_PACKAGE = Path(__file__).parents[1]
 _SOURCES = hashlib.sha256(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    b"".join(
+        path.read_bytes()
+        for folder in ("rollout", "scenarios")
+        for path in sorted((_PACKAGE / folder).glob("*.py"))
+    )
 ).hexdigest()[:12]
 
 
 def stage(function: Function) -> Function:
-    """A piece of a kernel, inlined into its caller."""
+    """A piece of a kernel, inlined into its caller on either device."""
     inlined = register_jitable(forceinline=True, error_model="numpy", no_cfunc_wrapper=True)
     return cast(Function, inlined(function))
 
 
-def kernel(*, parallel: bool) -> Callable[[Function], Function]:
-    """An entry point, compiled on first use and cached on disk."""
+def versioned(function: Function, name: str) -> Function:
+    """Names an entry point for numba's cache, which watches that function's own file alone.
 
-    def compile_lazily(function: Function) -> Function:
-        # numba's cache watches the entry point's own file alone. With the digest in the name,
-        # a change to a stage or a constant in another file cannot leave old machine code in use.
-        function.__qualname__ += f"_{_SOURCES}"
-        jit = numba.njit(cache=True, nogil=True, parallel=parallel, error_model="numpy")
-        return cast(Function, jit(function))
+    With the digest in the name, a change to a stage cannot leave old machine code in use.
+    """
+    function.__qualname__ = f"{name}_{_SOURCES}"
+    return function
 
-    return compile_lazily
+
+def kernel(function: Function, name: str = "", parallel: bool = False) -> Function:
+    """An entry point for the CPU, compiled on first use and cached on disk."""
+    jit = numba.njit(cache=True, nogil=True, parallel=parallel, error_model="numpy")
+    return cast(Function, jit(versioned(function, name or function.__name__)))

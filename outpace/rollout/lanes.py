@@ -1,8 +1,9 @@
-"""A number type for numba that holds one value for each path of a tile.
+"""A number type for numba that holds one value for each path in hand.
 
-The model is written as if for one path. Each value in it is an LLVM vector, so every operation is
-SIMD and sums stay in registers even though layer sizes are known only at run time. A plain number
-mixed with lanes takes their precision, so constants never promote float32 to float64.
+The model is written as if for one path. Each value in it is an LLVM vector: on the CPU a whole
+tile, so that every operation is SIMD and sums stay in registers even though layer sizes are known
+only at run time; on the GPU the one path of a thread. A plain number mixed with lanes takes their
+precision, so constants never promote float32 to float64. Integer lanes are unsigned, and wrap.
 On plain numbers alone, the same functions run a single path.
 """
 
@@ -22,8 +23,6 @@ from numba.extending import (
     type_callable,
 )
 
-from outpace.rollout.layout import LANES
-
 Lanes: TypeAlias = Any
 """Names the type in signatures; its values exist only inside compiled code."""
 
@@ -36,16 +35,16 @@ _ROUNDER = 1.5 * 2**23  # Adding it to a float32 leaves the nearest integer in t
 
 
 class LanesType(types.Type):
-    def __init__(self, dtype: types.Type) -> None:
-        self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+    def __init__(self, dtype: types.Type, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
 
 
 @register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: LanesType) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
 def pick(builder: Any, vector: Any, positions: Iterable[int]) -> Any:
@@ -61,7 +60,8 @@ def spread(context: Any, builder: Any, value: Any, source: types.Type, goal: typ
         return context.cast(builder, value, source, goal)
     number = context.cast(builder, value, source, goal.dtype)
     empty = ir.Constant(ir.VectorType(number.type, 1), ir.Undefined)
-    return pick(builder, builder.insert_element(empty, number, ir.IntType(32)(0)), [0] * LANES)
+    single = builder.insert_element(empty, number, ir.IntType(32)(0))
+    return pick(builder, single, [0] * goal.count)
 
 
 def _lanes_among(*operands: types.Type) -> Any:
@@ -73,7 +73,7 @@ def _define(function: Any, emit: Callable[[Any, Any, Any], Any], compares: bool 
 
     def result_type(left: types.Type, right: types.Type) -> Any:
         lanes = _lanes_among(left, right)
-        return LanesType(types.boolean) if lanes and compares else lanes
+        return LanesType(types.boolean, lanes.count) if lanes and compares else lanes
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         lanes = _lanes_among(*signature.args)
@@ -85,12 +85,25 @@ def _define(function: Any, emit: Callable[[Any, Any, Any], Any], compares: bool 
         lower_builtin(function, *operands)(generate)
 
 
+def _is_whole(vector: Any) -> bool:
+    return isinstance(vector.type.element, ir.IntType)
+
+
 def _arithmetic(instruction: str) -> Callable[[Any, Any, Any], Any]:
-    return lambda builder, left, right: getattr(builder, instruction)(left, right, flags=FUSED)
+    def emit(builder: Any, left: Any, right: Any) -> Any:
+        if _is_whole(left):
+            return getattr(builder, instruction)(left, right)
+        return getattr(builder, f"f{instruction}")(left, right, flags=FUSED)
+
+    return emit
 
 
 def _comparison(sign: str) -> Callable[[Any, Any, Any], Any]:
-    return lambda builder, left, right: builder.fcmp_ordered(sign, left, right)
+    def emit(builder: Any, left: Any, right: Any) -> Any:
+        compare = builder.icmp_unsigned if _is_whole(left) else builder.fcmp_ordered
+        return compare(sign, left, right)
+
+    return emit
 
 
 def _extreme(sign: str) -> Callable[[Any, Any, Any], Any]:
@@ -108,9 +121,11 @@ def minimum(left: Lanes, right: Lanes) -> Lanes:
     """The smaller value in each lane. Compiled code only."""
 
 
-for _name, _instruction in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv"):
+for _name, _instruction in ("add", "add"), ("sub", "sub"), ("mul", "mul"), ("truediv", "div"):
     _define(getattr(operator, _name), _arithmetic(_instruction))
     _define(getattr(operator, f"i{_name}"), _arithmetic(_instruction))
+for _name, _instruction in ("xor", "xor"), ("and_", "and_"), ("rshift", "lshr"):
+    _define(getattr(operator, _name), _arithmetic(_instruction))
 for _function, _sign in (operator.gt, ">"), (operator.lt, "<"), (operator.eq, "=="):
     _define(_function, _comparison(_sign), compares=True)
 _define(maximum, _extreme(">"))
@@ -151,23 +166,36 @@ def filled(_: Any, like: Any, number: types.Number) -> Any:
 
 
 @intrinsic
+def to_float32(_: Any, whole: LanesType) -> Any:
+    """Exact below 2^24."""
+    floats = LanesType(types.float32, whole.count)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        narrow = builder.trunc(values[0], ir.VectorType(ir.IntType(32), whole.count))
+        return builder.sitofp(narrow, context.get_value_type(floats))
+
+    return floats(whole), generate
+
+
+@intrinsic
 def exp2(_: Any, power: LanesType) -> Any:
     """2 to the `power`, which must lie within +-126. Exact in float64, a polynomial in float32."""
+    count = power.count
 
     def exact(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = ir.FunctionType(values[0].type, [values[0].type])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.exp2.v{LANES}f64")
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.exp2.v{count}f64")
         return builder.call(function, values)
 
     def polynomial(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        floats, integers = values[0].type, ir.VectorType(ir.IntType(32), LANES)
-        shifted = builder.fadd(values[0], floats([_ROUNDER] * LANES))
-        fraction = builder.fsub(values[0], builder.fsub(shifted, floats([_ROUNDER] * LANES)))
-        total, *rest = (floats([coefficient] * LANES) for coefficient in _EXP2_POLYNOMIAL)
+        floats, integers = values[0].type, ir.VectorType(ir.IntType(32), count)
+        shifted = builder.fadd(values[0], floats([_ROUNDER] * count))
+        fraction = builder.fsub(values[0], builder.fsub(shifted, floats([_ROUNDER] * count)))
+        total, *rest = (floats([coefficient] * count) for coefficient in _EXP2_POLYNOMIAL)
         for coefficient in rest:
             total = builder.fmul(total, fraction, flags=FUSED)
             total = builder.fadd(total, coefficient, flags=FUSED)
-        exponent = builder.shl(builder.bitcast(shifted, integers), integers([23] * LANES))
+        exponent = builder.shl(builder.bitcast(shifted, integers), integers([23] * count))
         return builder.bitcast(builder.add(builder.bitcast(total, integers), exponent), floats)
 
     return power(power), exact if power.dtype == types.float64 else polynomial

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
 
@@ -32,6 +32,11 @@ FLOW, RUIN_LEVEL, YEARS, FEATURE_LIMITS = range(6, 10)
 # Rows of the asset table, which has one column an asset. From MATRICES on, it holds a `Region`'s
 # equalities and then its walls.
 TRADING_RATE, BORROW_RATE, LOWER, UPPER, ANCHOR, PER_FALL, PER_RISE, MATRICES = range(8)
+
+# Rows of the misses: over a path, the integrals of the squared distance below and above the target.
+# The fund's pair comes first, and then that of holding the benchmark.
+SHORTFALL, SURPLUS = range(2)
+BENCHMARK_MISSES, MISSES = 2, 4
 
 ALPHA_MARGIN = 0.05
 """How far the bounded mapping reaches past the feasible weights: alpha - p_max in Remark 3.1.
@@ -145,39 +150,5 @@ class Architecture:
         return [part.reshape(shape) for part, shape in zip(parts, self.layer_shapes, strict=True)]
 
 
-@dataclass(frozen=True)
-class Paths:
-    """Simple returns from one rebalancing date to the next, on `count` paths.
-
-    `returns` has shape (tiles, steps, assets + 1 + signals, LANES). After the assets come the
-    benchmark, then the signals known when the step begins. Lanes past `count` hold spare paths.
-    """
-
-    returns: Floats
-    count: int
-
-
-def untile(tiled: Floats, count: int) -> Floats:
-    """(tiles, ..., LANES) to (..., count)."""
-    return np.moveaxis(tiled, 0, -2).reshape(*tiled.shape[1:-1], -1)[..., :count]
-
-
 def tiles_for(paths: int) -> int:
     return -(-paths // LANES)
-
-
-def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
-    """An array that starts on a cache line; a vector load across two lines costs double."""
-    size = np.dtype(dtype).itemsize
-    for length in shape:
-        size *= length
-    raw = np.empty(size + 64, dtype=np.uint8)
-    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % 64)
-
-
-def pad_paths(values: Floats, dtype: DTypeLike) -> Floats:
-    """`values` as a contiguous array, with its last axis padded by zeros to whole tiles."""
-    missing = -values.shape[-1] % LANES
-    if missing:
-        values = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, missing)])
-    return np.ascontiguousarray(values, dtype=dtype)

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from outpace.rollout import layout
 from outpace.rollout.jit import kernel, stage
 from outpace.rollout.layout import FEATURE_LIMITS, FLOW, RUIN_LEVEL, YEARS, Costs, Floats
-from outpace.rollout.limits import dot
 from outpace.rollout.money import amount_traded, drift, fees, grow, receive, trade
 from outpace.rollout.records import ASSET_ROWS, Account, Network, Scratch, carve_scratch
 from outpace.rollout.rows import numbers
+from outpace.rollout.vectors import dot
 
 Integers = NDArray[np.integer[Any]]
 
@@ -105,7 +105,7 @@ def _place(network: Network, scratch: Scratch, order: int, targets: Floats) -> N
         )
 
 
-@kernel(parallel=False)
+@kernel
 def _advance(
     table: Floats,
     management: float,

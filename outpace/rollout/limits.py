@@ -8,16 +8,9 @@ from outpace.rollout.lanes import Lanes, filled, maximum, where
 from outpace.rollout.layout import ANCHOR, MATRICES, PER_FALL, PER_RISE
 from outpace.rollout.records import Network, table_row
 from outpace.rollout.rows import Rows
+from outpace.rollout.vectors import dot
 
 _ROUNDING = 1e-6
-
-
-@stage
-def dot(left: Rows, right: Rows, count: int) -> Lanes:
-    total = filled(right, 0.0)
-    for index in range(count):
-        total += left[index] * right[index]
-    return total
 
 
 @stage

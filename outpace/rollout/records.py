@@ -1,10 +1,27 @@
-"""The named groups of values that stages pass to each other."""
+"""The named groups of values that stages pass to each other. A flag in them is 0 or 1."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from outpace.rollout.jit import stage
-from outpace.rollout.layout import FEATURE_LIMITS
-from outpace.rollout.rows import Rows, skip
+from outpace.rollout.layout import FEATURE_LIMITS, LANES, Floats
+from outpace.rollout.rows import Rows, lane_rows, skip
+
+Program = Callable[..., None]
+"""A stage that takes a `Seat` and then arrays and numbers, and does that seat's share of work."""
+
+
+class Seat(NamedTuple):
+    """The paths that one call of a program works on: a `lane` of a `tile`, or with None all of it.
+
+    `slot` numbers its scratch memory.
+    """
+
+    tile: int
+    slot: int
+    lane: int | None
 
 
 class Shape(NamedTuple):
@@ -14,7 +31,7 @@ class Shape(NamedTuple):
     assets: int
     max_short: float
     signals: int
-    sees_holdings: bool
+    sees_holdings: int
     equalities: int
     walls: int
 
@@ -28,7 +45,7 @@ class Network(NamedTuple):
     assets: int
     max_short: float
     signals: int
-    sees_holdings: bool
+    sees_holdings: int
     equalities: int
     walls: int
 
@@ -38,8 +55,8 @@ class Account(NamedTuple):
 
     opening: float
     management: float
-    pays_trading: bool
-    pays_borrow: bool
+    pays_trading: int
+    pays_borrow: int
 
 
 class Scratch(NamedTuple):
@@ -59,7 +76,7 @@ class Scratch(NamedTuple):
 
 
 class Track(NamedTuple):
-    """One tile's part of a (dates, paths) array: its value at date k is `rows[k * stride]`."""
+    """A seat's part of a (dates, paths) array: its value at date k is `rows[k * stride]`."""
 
     rows: Rows
     stride: int
@@ -67,6 +84,24 @@ class Track(NamedTuple):
 
 ASSET_ROWS = 5
 """How many fields of `Scratch` have a row for each asset."""
+
+
+@stage
+def own_rows(tiled: NDArray[Any], seat: Seat) -> Rows:
+    """The seat's part of a (tiles, ..., LANES) array."""
+    return lane_rows(tiled[seat.tile], seat.lane)
+
+
+@stage
+def own_memory(memory: Floats, seat: Seat) -> Rows:
+    return lane_rows(memory[seat.slot], seat.lane)
+
+
+@stage
+def track(array: Floats, seat: Seat) -> Track:
+    """The seat's part of a (dates, paths) array. A single row serves for every date."""
+    stride = array.shape[1] // LANES if len(array) > 1 else 0
+    return Track(skip(lane_rows(array, seat.lane), seat.tile), stride)
 
 
 @stage

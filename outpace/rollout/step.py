@@ -11,8 +11,8 @@ from typing import NamedTuple
 from outpace.rollout.decision import decide, decide_adjoint, observe, observe_adjoint
 from outpace.rollout.jit import stage
 from outpace.rollout.lanes import Lanes, filled, where
-from outpace.rollout.layout import Detail
-from outpace.rollout.limits import dot
+from outpace.rollout.layout import BENCHMARK_MISSES, MISSES, Detail
+from outpace.rollout.misses import add_miss, miss_adjoint
 from outpace.rollout.money import (
     amount_traded,
     drift,
@@ -27,6 +27,7 @@ from outpace.rollout.money import (
 )
 from outpace.rollout.records import Account, Network, Scratch, Track, calendar_width, carve_scratch
 from outpace.rollout.rows import Rows, prefetch, skip
+from outpace.rollout.vectors import clear_rows, copy_rows, dot
 
 _NOTHING, _EVERYTHING = int(Detail.NOTHING), int(Detail.EVERYTHING)
 
@@ -75,27 +76,61 @@ def take_step(
 
 
 @stage
-def run_forward(network: Network, account: Account, tile: Tile, detail: int, memory: Rows) -> None:
-    scratch, _ = carve_scratch(memory, network)
+def take_step_adjoint(
+    network: Network,
+    account: Account,
+    date: Rows,
+    period: Rows,
+    wealth: Lanes,
+    step: Step,
+    d_grown: Lanes,
+    scratch: Scratch,
+    d_scratch: Scratch,
+    d_parameters: Rows,
+) -> Lanes:
+    """Adds to `d_parameters`, carries the holdings' derivatives back, and returns wealth's."""
+    d_cash, d_rate = grow_adjoint(step.invested, step.gross - step.fees, d_grown)
+    for asset in range(network.assets):
+        d_scratch.weights[asset] = d_rate * period[asset]
+    fees_adjoint(network, account, date, scratch.weights, d_scratch.weights, 0.0 - d_rate)
+    d_wealth = filled(wealth, 0.0)
+    if _holdings_matter(network, account):
+        drift_adjoint(network, scratch, d_scratch, period, step.gross, step.grown)
+        d_wealth, d_cash = trade_adjoint(network, scratch, d_scratch, wealth, step.cash, d_cash)
+    decide_adjoint(network, d_parameters, scratch, d_scratch, step.short)
+    d_cash += observe_adjoint(network, scratch, d_scratch, step.slope)
+    return d_wealth + where(step.cash > 0.0, d_cash, 0.0)
+
+
+@stage
+def run_forward(
+    network: Network, account: Account, tile: Tile, detail: int, misses: Track, memory: Rows
+) -> None:
+    scratch, totals = carve_scratch(memory, network)
     assets, wealths, benchmarks = network.assets, tile.wealths, tile.benchmarks
     wealth = benchmark = filled(memory, account.opening)
     wealths.rows[0], benchmarks.rows[0] = wealth, benchmark
-    _clear(scratch.holdings, assets)
+    clear_rows(scratch.holdings, assets)
+    clear_rows(totals, MISSES)
     for index in range(tile.steps):
         # A track's rows lie too far apart for the processor to see the next one coming.
         prefetch(wealths.rows, (index + 1) * wealths.stride)
         prefetch(benchmarks.rows, (index + 1) * benchmarks.stride)
-        date, period = _inputs(network, tile, index)
+        date, next_date, period = _inputs(network, tile, index)
         step = take_step(network, account, date, period, wealth, benchmark, scratch)
         record = skip(tile.record, index * tile.record_width)
         if detail == _EVERYTHING:
             _record_decision(network, scratch, wealth, step, skip(record, assets))
         if detail != _NOTHING:
             drift(network, scratch, period, step.gross, step.grown)
-            _copy(scratch.holdings, record, assets)
+            copy_rows(scratch.holdings, record, assets)
         wealth, benchmark = step.grown, grow(receive(date, benchmark), period[assets])
         wealths.rows[(index + 1) * wealths.stride] = wealth
         benchmarks.rows[(index + 1) * benchmarks.stride] = benchmark
+        add_miss(date, next_date, wealth, benchmark, totals)
+        add_miss(date, next_date, benchmark, benchmark, skip(totals, BENCHMARK_MISSES))
+    for row in range(MISSES):
+        misses.rows[row * misses.stride] = totals[row]
 
 
 @stage
@@ -104,44 +139,56 @@ def run_backward(
     account: Account,
     tile: Tile,
     d_wealths: Track,
+    d_misses: Track,
     d_parameters: Rows,
     memory: Rows,
 ) -> None:
     """Equations 5.6 to 5.10 in reverse mode."""
     scratch, memory = carve_scratch(memory, network)
-    d_scratch, _ = carve_scratch(memory, network)
-    assets, d_wealth = network.assets, filled(memory, 0.0)
-    _clear(d_scratch.holdings, assets)
+    d_scratch, d_totals = carve_scratch(memory, network)
+    d_wealth, wealths, benchmarks = filled(memory, 0.0), tile.wealths, tile.benchmarks
+    clear_rows(d_scratch.holdings, network.assets)
+    for row in range(BENCHMARK_MISSES):
+        d_totals[row] = d_misses.rows[row * d_misses.stride]
     for index in range(tile.steps - 1, -1, -1):
-        for track in tile.wealths, tile.benchmarks, d_wealths:
-            prefetch(track.rows, max(index - 1, 0) * track.stride)
-        if tile.record_width and index:
-            _copy(skip(tile.record, (index - 1) * tile.record_width), scratch.holdings, assets)
-        elif tile.record_width:
-            _clear(scratch.holdings, assets)
-        date, period = _inputs(network, tile, index)
-        wealth = tile.wealths.rows[index * tile.wealths.stride]
-        benchmark = tile.benchmarks.rows[index * tile.benchmarks.stride]
+        for each in wealths, benchmarks, d_wealths:
+            prefetch(each.rows, max(index - 1, 0) * each.stride)
+        if _holdings_matter(network, account):
+            _recall_holdings(tile, index, scratch.holdings, network.assets)
+        date, next_date, period = _inputs(network, tile, index)
+        wealth, benchmark = _at(wealths, index), _at(benchmarks, index)
         step = take_step(network, account, date, period, wealth, benchmark, scratch)
-
-        d_grown = d_wealth + d_wealths.rows[(index + 1) * d_wealths.stride]
-        d_cash, d_rate = grow_adjoint(step.invested, step.gross - step.fees, d_grown)
-        for asset in range(assets):
-            d_scratch.weights[asset] = d_rate * period[asset]
-        fees_adjoint(network, account, date, scratch.weights, d_scratch.weights, 0.0 - d_rate)
-        d_wealth = filled(memory, 0.0)
-        if tile.record_width:
-            drift_adjoint(network, scratch, d_scratch, period, step.gross, step.grown)
-            d_wealth, d_cash = trade_adjoint(network, scratch, d_scratch, wealth, step.cash, d_cash)
-        decide_adjoint(network, d_parameters, scratch, d_scratch, step.short)
-        d_cash += observe_adjoint(network, scratch, d_scratch, step.slope)
-        d_wealth += where(step.cash > 0.0, d_cash, 0.0)
+        d_wealth += _at(d_wealths, index + 1)
+        d_wealth += miss_adjoint(date, next_date, step.grown, _at(benchmarks, index + 1), d_totals)
+        d_wealth = take_step_adjoint(
+            network, account, date, period, wealth, step, d_wealth, scratch, d_scratch, d_parameters
+        )
 
 
 @stage
-def _inputs(network: Network, tile: Tile, index: int) -> tuple[Rows, Rows]:
-    columns = network.assets + 1 + network.signals
-    return skip(tile.calendar, index * calendar_width(network)), skip(tile.returns, index * columns)
+def _holdings_matter(network: Network, account: Account) -> int:
+    return account.pays_trading or network.sees_holdings
+
+
+@stage
+def _recall_holdings(tile: Tile, index: int, holdings: Rows, assets: int) -> None:
+    if index:
+        copy_rows(skip(tile.record, (index - 1) * tile.record_width), holdings, assets)
+    else:
+        clear_rows(holdings, assets)
+
+
+@stage
+def _at(track: Track, date: int) -> Lanes:
+    return track.rows[date * track.stride]
+
+
+@stage
+def _inputs(network: Network, tile: Tile, index: int) -> tuple[Rows, Rows, Rows]:
+    """The calendar's rows at the start and the end of a step, and its returns."""
+    width, columns = calendar_width(network), network.assets + 1 + network.signals
+    date = skip(tile.calendar, index * width)
+    return date, skip(date, width), skip(tile.returns, index * columns)
 
 
 @stage
@@ -153,18 +200,6 @@ def _record_decision(
     per_cash = where(step.cash > 0.0, 1.0 / step.cash, 0.0)
     for asset in range(assets):
         record[asset] = where(step.cash > 0.0, scratch.weights[asset], 0.0)
-    _copy(scratch.units, skip(record, assets), features)
+    copy_rows(scratch.units, skip(record, assets), features)
     record[assets + features] = amount_traded(network, scratch, wealth, step.invested) * per_cash
     record[assets + features + 1] = (step.cash - step.invested * (1.0 - step.fees)) * per_cash
-
-
-@stage
-def _copy(source: Rows, destination: Rows, count: int) -> None:
-    for row in range(count):
-        destination[row] = source[row]
-
-
-@stage
-def _clear(rows: Rows, count: int) -> None:
-    for row in range(count):
-        rows[row] = 0.0

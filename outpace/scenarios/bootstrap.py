@@ -1,22 +1,32 @@
 """The stationary block bootstrap (Algorithm A.1), compounded to the rebalancing dates."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-import numba
 import numpy as np
-from numpy.typing import NDArray
+import torch
+from torch import Tensor
 
-from outpace.rollout.jit import kernel, stage
-from outpace.rollout.layout import LANES, Floats, Paths, aligned_empty, tiles_for
+from outpace.rollout.jit import stage
+from outpace.rollout.lanes import filled, maximum
+from outpace.rollout.launch import launch, on_device, scratch_memory
+from outpace.rollout.layout import LANES, Floats
+from outpace.rollout.paths import Paths
+from outpace.rollout.records import Seat, own_memory, own_rows
+from outpace.rollout.rows import Rows, numbers, skip
+from outpace.rollout.vectors import copy_rows, dot
+from outpace.scenarios.gather import QUAD, gather
+from outpace.scenarios.normals import normals, path_numbers
+from outpace.scenarios.streams import (
+    Integers,
+    next_row,
+    path_seed,
+    resample_rows,
+    restart_threshold,
+)
 
-Integers = NDArray[np.integer[Any]]
-
-# SplitMix64 (Steele, Lea and Flood 2014). Each draw is a function of the key, the path and the
-# period, so a path is the same in whatever batch, and on whatever thread, it is drawn.
-_GAMMA = np.uint64(0x9E3779B97F4A7C15)
-_MIXERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
-_HALF, _LOW_HALF = np.uint64(32), np.uint64(2**32 - 1)
+_DOUBT_STREAM = 0x5555_5555_5555_5555  # Sets the key of the means apart from that of the rows.
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,7 @@ class Bootstrap:
         block_size: Mean length of the geometrically distributed blocks, in periods.
         dates: Periods elapsed at each rebalancing date and at the horizon, starting from 0.
         mean_doubt: If given, each path adds this matrix times its own normals to every return.
+        device: Where the paths are drawn and kept.
     """
 
     history: Floats
@@ -39,6 +50,7 @@ class Bootstrap:
     block_size: float
     dates: Integers
     mean_doubt: Floats | None = None
+    device: str = "cpu"
 
     @property
     def width(self) -> int:
@@ -50,22 +62,19 @@ class Bootstrap:
 
     def draw(self, key: int, count: int, first: int = 0) -> Paths:
         """Paths `first` to `first + count` of the random stream `key`."""
-        tiles = tiles_for(count)
-        returns = aligned_empty((tiles, len(self.dates) - 1, self.width, LANES), np.float32)
-        shifts = np.zeros((tiles, 0, LANES), np.float32)
-        if self.mean_doubt is not None:
-            random = np.random.default_rng([key, first])
-            normals = random.standard_normal((tiles, self.mean_doubt.shape[1], LANES), np.float32)
-            shifts = self.mean_doubt.astype(np.float32) @ normals
-        _draw(
-            np.ascontiguousarray(self.history, np.float32),
-            self.benchmark.astype(np.float32),
-            self.dates.astype(np.int64),
-            _restart_threshold(self.block_size),
-            np.uint64(key),
-            first,
-            shifts,
+        history, benchmark, dates = self._tables
+        paths = path_numbers(count, first, self.device)
+        returns = history.new_empty(len(paths), len(dates) - 1, self.width, LANES)
+        launch(
+            _draw_returns,
             returns,
+            history,
+            benchmark,
+            dates,
+            self._shifts(key, paths),
+            paths,
+            scratch_memory(returns, 2 * history.shape[1]),
+            (np.uint64(key), restart_threshold(self.block_size), self.assets),
         )
         return Paths(returns, count)
 
@@ -79,131 +88,62 @@ class Bootstrap:
         orders = resample_rows(len(self.history), outer, key, count)
         return [replace(self, history=self.history[order], block_size=inner) for order in orders]
 
+    def _shifts(self, key: int, paths: Tensor) -> Tensor:
+        """What each path adds to a period's returns: (tiles, columns or 0, LANES)."""
+        if self._doubt is None:
+            return paths.new_empty(len(paths), 0, LANES, dtype=torch.float32)
+        drawn = normals(key ^ _DOUBT_STREAM, paths, self._doubt.shape[1])
+        return torch.bmm(self._doubt.expand(len(paths), -1, -1), drawn)
 
-def resample_rows(
-    periods: int, block_size: float, key: int, count: int, length: int = 0
-) -> NDArray[np.int64]:
-    """The row numbers (count, length) of resamples of a history; by default at its own length."""
-    length = length or periods
-    row_numbers = np.arange(periods, dtype=np.float32)[:, None]
-    shuffle = Bootstrap(row_numbers, 1, np.zeros(1), block_size, np.arange(length + 1))
-    drawn = shuffle.draw(key, count).returns[:, :, 0]
-    return drawn.transpose(0, 2, 1).reshape(-1, length)[:count].astype(np.int64)
+    @cached_property
+    def _doubt(self) -> Tensor | None:
+        return None if self.mean_doubt is None else on_device(self.mean_doubt, self.device)
 
-
-def stream_key(seed: int, stream: int) -> int:
-    """The key of one of the separate random streams that a seed gives."""
-    return int(
-        np.random.SeedSequence(seed, spawn_key=[int(stream)]).generate_state(1, np.uint64)[0]
-    )
-
-
-def _restart_threshold(block_size: float) -> np.uint64:
-    return np.uint64(round(2**32 / block_size))
+    @cached_property
+    def _tables(self) -> tuple[Tensor, Tensor, Tensor]:
+        padded = np.pad(self.history, [(0, 0), (0, -self.history.shape[1] % QUAD)])
+        dates = torch.tensor(self.dates, dtype=torch.int64).to(self.device)
+        return on_device(padded, self.device), on_device(self.benchmark, self.device), dates
 
 
 @stage
-def _mix(state: np.uint64) -> np.uint64:
-    state = (state ^ (state >> np.uint64(30))) * _MIXERS[0]
-    state = (state ^ (state >> np.uint64(27))) * _MIXERS[1]
-    return state ^ (state >> np.uint64(31))
-
-
-@stage
-def _advance(rows: Integers, seeds: Any, period: int, threshold: np.uint64, length: int) -> None:
-    """Moves each path on a row, or with chance 1 / block_size to a new block anywhere."""
-    for lane in range(LANES):
-        draw = _mix(seeds[lane] + np.uint64(period) * _GAMMA)
-        anywhere = np.uint32(((draw >> _HALF) * np.uint64(length)) >> _HALF)
-        following = np.uint32(rows[lane] + 1) if rows[lane] + 1 < length else np.uint32(0)
-        rows[lane] = anywhere if period == 0 or (draw & _LOW_HALF) < threshold else following
-
-
-@stage
-def _compound(totals: Floats, history: Floats, rows: Integers, first: bool) -> None:
-    for column in range(len(totals)):
-        if first:
-            for lane in range(LANES):
-                totals[column, lane] = history[rows[lane], column]
-        else:
-            for lane in range(LANES):
-                rate = history[rows[lane], column]
-                totals[column, lane] += rate + totals[column, lane] * rate
-
-
-@stage
-def _shift(totals: Floats, shifts: Floats, periods: int) -> None:
-    for column in range(len(shifts)):
-        for lane in range(LANES):
-            shifted = totals[column, lane] + np.float32(periods) * shifts[column, lane]
-            totals[column, lane] = max(shifted, np.float32(-1))
-
-
-@stage
-def _write_signals(out: Floats, history: Floats, rows: Integers, signals: int) -> None:
-    for back in range(1, signals + 1):
-        for lane in range(LANES):
-            out[len(out) - back, lane] = history[rows[lane], history.shape[1] - back]
-
-
-@stage
-def _write_step(out: Floats, totals: Floats, benchmark: Floats, assets: int) -> None:
-    for column in range(assets):
-        for lane in range(LANES):
-            out[column, lane] = totals[column, lane]
-    for lane in range(LANES):
-        out[assets, lane] = 0.0
-    for column in range(len(totals)):
-        weight = benchmark[column]
-        for lane in range(LANES):
-            out[assets, lane] += weight * totals[column, lane]
-
-
-@stage
-def _draw_tile(
-    history: Floats,
-    benchmark: Floats,
-    dates: Integers,
-    threshold: np.uint64,
-    key: np.uint64,
-    first: int,
-    shifts: Floats,
-    out: Floats,
-) -> None:
-    signals = history.shape[1] - len(benchmark)
-    seeds, rows = np.empty(LANES, np.uint64), np.zeros(LANES, np.uint32)
-    totals = np.empty((len(benchmark), LANES), np.float32)
-    for lane in range(LANES):
-        seeds[lane] = _mix(key + np.uint64(first + lane) * _GAMMA)
-    for step in range(len(dates) - 1):
-        for period in range(dates[step], dates[step + 1]):
-            _advance(rows, seeds, period, threshold, len(history))
-            _compound(totals, history, rows, period == dates[step])
-            if signals and period == dates[step]:
-                _write_signals(out[step], history, rows, signals)
-        _shift(totals, shifts, dates[step + 1] - dates[step])
-        _write_step(out[step], totals, benchmark, out.shape[1] - 1 - signals)
-
-
-@kernel(parallel=True)
-def _draw(
-    history: Floats,
-    benchmark: Floats,
-    dates: Integers,
-    threshold: np.uint64,
-    key: np.uint64,
-    first: int,
-    shifts: Floats,
+def _draw_returns(
+    seat: Seat,
     returns: Floats,
+    history: Floats,
+    benchmark: Floats,
+    dates: Integers,
+    shifts: Floats,
+    paths: Integers,
+    memory: Floats,
+    settings: Any,
 ) -> None:
-    for tile in numba.prange(len(returns)):
-        _draw_tile(
-            history,
-            benchmark,
-            dates,
-            threshold,
-            key,
-            first + tile * LANES,
-            shifts[tile],
-            returns[tile],
-        )
+    """A step carries the signals of its first row."""
+    key, threshold, assets = settings
+    (length, width), columns, out_width = history.shape, len(benchmark), returns.shape[2]
+    seed, totals = path_seed(key, paths, seat), own_memory(memory, seat)
+    row, latest = filled(seed, 0), skip(totals, width)
+    for step in range(len(dates) - 1):
+        start, stop = dates[step], dates[step + 1]
+        for period in range(start, stop):
+            row = next_row(row, seed, period, threshold, length)
+            gather(numbers(history), width, row, latest if period > start else totals)
+            if period > start:
+                _compound(totals, latest, columns)
+        _shift(totals, own_rows(shifts, seat), shifts.shape[1], stop - start)
+        out = skip(own_rows(returns, seat), step * out_width)
+        copy_rows(totals, out, assets)
+        out[assets] = dot(numbers(benchmark), totals, columns)
+        copy_rows(skip(totals, columns), skip(out, assets + 1), out_width - assets - 1)
+
+
+@stage
+def _compound(totals: Rows, latest: Rows, columns: int) -> None:
+    for column in range(columns):
+        totals[column] += latest[column] + totals[column] * latest[column]
+
+
+@stage
+def _shift(totals: Rows, shifts: Rows, columns: int, periods: int) -> None:
+    for column in range(columns):
+        totals[column] = maximum(totals[column] + periods * shifts[column], -1.0)

@@ -1,12 +1,13 @@
 """Correlated geometric Brownian motions with Kou's jumps, sampled exactly."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from outpace.errors import InvalidRequestError
-from outpace.rollout.layout import LANES, Floats, Paths, aligned_empty, tiles_for
+from outpace.rollout.layout import Floats
 from outpace.specs.scenarios import Jumps, Parametric
 
 
@@ -39,57 +40,27 @@ class Market:
             rates * years, sigmas[:, None] * loadings, tuple(model.jumps for model in models), years
         )
 
-    def returns(
-        self, random: np.random.Generator, rows: int, width: int, mirrored: bool = False
-    ) -> Floats:
-        """Simple returns, (rows, columns, width): independent, unless `mirrored`."""
-        drawn = width // 2 if mirrored else width
-        normals = random.standard_normal((rows, self.loadings.shape[1], drawn), np.float32)
-        normals = np.concatenate([normals, -normals], axis=-1) if mirrored else normals
+    def returns(self, random: np.random.Generator, rows: int, width: int) -> Floats:
+        """A sample of independent simple returns, (rows, columns, width), without torch."""
+        normals = random.standard_normal((rows, self.loadings.shape[1], width), np.float32)
         logs = self.loadings.astype(np.float32) @ normals + self.drift.astype(np.float32)[:, None]
+        for places, sizes in self.draw_jumps(random, rows, width):
+            np.add.at(logs.reshape(-1), places, sizes)
+        return np.asarray(np.expm1(logs))
+
+    def draw_jumps(
+        self, random: np.random.Generator, rows: int, width: int
+    ) -> Iterator[tuple[NDArray[np.int64], Floats]]:
+        """For each column that jumps: flat places in (rows, columns, width), and log sizes."""
         for column, jumps in enumerate(self.jumps):
             if jumps:
                 # Given their total, the jumps of Poisson processes fall anywhere with equal chance.
                 count = random.poisson(jumps.rate * self.years * rows * width)
-                means = np.where(
-                    random.random(count) < jumps.p_up, 1 / jumps.eta_up, -1 / jumps.eta_down
-                )
+                upwards = random.random(count) < jumps.p_up
+                means = np.where(upwards, 1 / jumps.eta_up, -1 / jumps.eta_down)
                 sizes = (means * random.standard_exponential(count)).astype(np.float32)
-                places = np.divmod(random.integers(rows * width, size=count), width)
-                np.add.at(logs[:, column], places, sizes)
-        return np.asarray(np.expm1(logs, out=logs))
-
-
-@dataclass(frozen=True)
-class Diffusion:
-    """Paths of a market whose first `assets` columns may be held.
-
-    `mirrored` paths come in antithetic pairs, which takes noise out of a gradient. Tests do not use
-    them, because a standard error counts on independent paths.
-    """
-
-    market: Market
-    assets: int
-    benchmark: Floats
-    steps: int
-    mirrored: bool = False
-
-    @property
-    def bytes_per_path(self) -> int:
-        return 4 * self.steps * (3 * len(self.benchmark) + 1)
-
-    def draw(self, key: int, count: int, first: int = 0) -> Paths:
-        """`count` paths, independent of those of any other `key` or `first`."""
-        tiles = tiles_for(count)
-        drawn = self.market.returns(
-            np.random.default_rng([key, first]), tiles * self.steps, LANES, self.mirrored
-        )
-        returns = aligned_empty((len(drawn), self.assets + 1, LANES), np.float32)
-        returns[:, :-1], returns[:, -1] = (
-            drawn[:, : self.assets],
-            self.benchmark.astype(np.float32) @ drawn,
-        )
-        return Paths(returns.reshape(tiles, self.steps, -1, LANES), count)
+                row, lane = np.divmod(random.integers(rows * width, size=count), width)
+                yield (row * len(self.jumps) + column) * width + lane, sizes
 
 
 def _jump_growth(jumps: Jumps | None) -> float:

@@ -7,6 +7,7 @@ from sklearn.linear_model import Lasso
 import outpace
 from outpace.deep.encoders import blend_views, sparse_betas
 from outpace.deep.networks import Batch, fit_networks
+from outpace.progress import Progress
 from tests.oracles import plain_networks as plain
 
 VIEW = {"weights": {"S01": 1, "S00": -1}, "annual_return": 0.5, "confidence": 100}
@@ -19,7 +20,9 @@ def test_batched_networks_reach_what_one_reaches_alone(market, hidden, encodes):
     outputs = stocks if encodes else np.maximum(market.to_numpy()[:, 12:], -0.01)
     inputs, penalties = [stocks, stocks[:, :5]], np.array([0.003, 0.03])
     row_weights = np.random.default_rng(0).integers(0, 3, (2, 200)).astype(float)
-    fitted = fit_networks(Batch(inputs, outputs, row_weights[None], penalties[None], hidden, 1))
+    fitted = fit_networks(
+        Batch(inputs, outputs, row_weights[None], penalties[None], hidden, 1), Progress()
+    )
     for x, networks in zip(inputs, fitted, strict=True):
         for network, rows, penalty in zip(networks, row_weights, penalties, strict=True):
             weights = [layer[:, :-1] for layer in network.layers]

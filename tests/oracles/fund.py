@@ -96,3 +96,11 @@ def roll_out(policy, returns, benchmark_returns, opening, flows, dt, trading, bo
         holdings = grown / grown.sum(-1, keepdim=True) * (wealth[-1] > 0)[:, None]
         benchmark.append(torch.relu(benchmark_cash * (1 + benchmark_returns[step])))
     return torch.stack(wealth), torch.stack(benchmark)
+
+
+def misses(wealth, benchmark, elevation, dt):
+    """The squared distances below and above the target, summed: the fund's, the benchmark's."""
+    gaps = [(each - elevation[:, None] * benchmark)[1:] for each in (wealth, benchmark)]
+    return torch.stack(
+        [dt * torch.relu(side * gap).square().sum(0) for gap in gaps for side in (-1, 1)]
+    )

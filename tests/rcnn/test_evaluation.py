@@ -11,20 +11,26 @@ from scipy.optimize import minimize
 import outpace
 from outpace.metrics import annual_return, tail_mean
 from outpace.rcnn.objectives import build_loss
+from outpace.rollout.autograd import roll_out
 from outpace.specs.objectives import Cumulative
 from tests.oracles import paper
+from tests.rollout.cases import as_paths, make_case
 
 
 @pytest.mark.parametrize("kind", ["cumulative_shortfall", "cumulative_deviation"])
 def test_objectives_and_their_gradients_match_the_paper(kind):
-    wealth, benchmark = torch.rand(2, 9, 30, generator=torch.Generator().manual_seed(0)) + 0.5
-    wealth[0] = benchmark[0] = 1
-    wealth.requires_grad_()
-    found = build_loss(Cumulative(type=kind, beta=0.03), np.arange(9) / 4, 1)(wealth, benchmark)
-    expected = paper.cumulative_loss(wealth, benchmark, 0.03, 1 / 4, kind.endswith("deviation"))
-    torch.testing.assert_close(found, expected)
+    case = make_case(0, assets=3, hidden=[4], max_long=1.3, steps=8, paths=30, volatility=0.05)
+    theta = torch.tensor(case.parameters, requires_grad=True)
+    fund = roll_out(theta, case.rollout, as_paths(case.returns))
+    loss = build_loss(Cumulative(type=kind, beta=0.03), np.arange(9) / 12, 1)
+    both_sides = kind.endswith("deviation")
+    for each in fund.holding_the_benchmark, fund:
+        found = loss(each)
+        expected = paper.cumulative_loss(each.wealth, each.benchmark, 0.03, 1 / 12, both_sides)
+        torch.testing.assert_close(found, expected)
+    totals = found.square().sum(), expected.square().sum()
     torch.testing.assert_close(
-        *(torch.autograd.grad(each.square().sum(), wealth) for each in (found, expected))
+        *(torch.autograd.grad(each, theta, retain_graph=True) for each in totals)
     )
 
 

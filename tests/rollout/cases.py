@@ -10,17 +10,19 @@ from outpace.rcnn import calendar as calendars
 from outpace.rcnn.funding import Funding
 from outpace.rcnn.limits import find_region, read_limits
 from outpace.rollout.autograd import roll_out
-from outpace.rollout.cpu import Rollout
-from outpace.rollout.layout import FLOW, LANES, Architecture, Costs, Head, Paths, pad_paths
+from outpace.rollout.layout import FLOW, LANES, TARGET, Architecture, Costs, Head
+from outpace.rollout.passes import Rollout
+from outpace.rollout.paths import Paths
 from outpace.specs.mandate import Constraints
 from tests.oracles import fund
 
 
-def as_paths(returns, dtype=np.float64):
+def as_paths(returns, dtype=np.float64, device="cpu"):
     """From (steps, columns, paths)."""
     steps, columns, count = returns.shape
-    tiled = pad_paths(returns, dtype).reshape(steps, columns, -1, LANES)
-    return Paths(np.ascontiguousarray(tiled.transpose(2, 0, 1, 3)), count)
+    padded = np.pad(returns.astype(dtype), [(0, 0), (0, 0), (0, -count % LANES)])
+    tiled = padded.reshape(steps, columns, -1, LANES).transpose(2, 0, 1, 3)
+    return Paths(torch.tensor(np.ascontiguousarray(tiled)).to(device), count)
 
 
 def plain_calendar(steps, features=3, dt=1.0, opening=1.0, flows=0.0, beta=0.03):
@@ -69,12 +71,12 @@ class Case:
     parameters: np.ndarray
     returns: np.ndarray  # (steps, assets + 1 + signals, paths)
     d_wealth: np.ndarray
+    d_misses: np.ndarray
 
-    def kernel(self, dtype):
-        theta = torch.tensor(self.parameters.astype(dtype), requires_grad=True)
-        return self._differentiate(
-            theta, *roll_out(theta, self.rollout, as_paths(self.returns, dtype))
-        )
+    def kernel(self, dtype, device="cpu"):
+        theta = torch.tensor(self.parameters.astype(dtype)).to(device).requires_grad_()
+        ran = roll_out(theta, self.rollout, as_paths(self.returns, dtype, device))
+        return self._differentiate(theta, ran.wealth, ran.benchmark, ran.misses)
 
     def oracle(self):
         network, calendar, costs = (
@@ -115,11 +117,16 @@ class Case:
             1 / 12,
             *rates,
         )
-        return self._differentiate(theta, *wealths)
+        misses = fund.misses(*wealths, torch.tensor(calendar[:, TARGET]), 1 / 12)
+        return self._differentiate(theta, *wealths, misses)
 
-    def _differentiate(self, theta, wealth, benchmark):
-        (gradient,) = torch.autograd.grad((wealth * torch.tensor(self.d_wealth)).sum(), theta)
-        return wealth.detach().numpy(), benchmark.detach().numpy(), gradient.numpy()
+    def _differentiate(self, theta, wealth, benchmark, misses):
+        d_wealth, d_misses = (
+            torch.tensor(each).to(wealth) for each in (self.d_wealth, self.d_misses)
+        )
+        loss = (wealth * d_wealth).sum() + (misses * d_misses).sum()
+        found = wealth, benchmark, misses, *torch.autograd.grad(loss, theta)
+        return [each.detach().cpu().numpy() for each in found]
 
 
 def make_case(seed, assets, hidden, max_long, steps, paths, volatility, limit=1e4, extras=()):
@@ -151,6 +158,7 @@ def make_case(seed, assets, hidden, max_long, steps, paths, volatility, limit=1e
         parameters,
         returns,
         random.normal(size=(steps + 1, paths)),
+        random.normal(size=(4, paths)),
     )
 
 

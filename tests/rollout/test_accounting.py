@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+import torch
 
-from outpace.rcnn.constant_mix import as_strategy
-from outpace.rollout.cpu import Rollout
+from outpace.rcnn.constant_mix import holding_constant
+from outpace.rollout.autograd import roll_out
 from outpace.rollout.layout import Architecture, Costs
+from outpace.rollout.passes import Rollout
 from tests.rollout.cases import as_paths, plain_calendar
 
 
@@ -13,10 +15,11 @@ def hold(weights, returns, opening=100.0, flows=0.0, dt=1.0, **costs):
     """The wealth, the benchmark's in a flat market, and the story of one path."""
     network = Architecture.of_policy(len(weights), (), 1)
     calendar = plain_calendar(len(returns), 3, dt, opening, flows)
-    mix = as_strategy(Rollout(network, calendar, Costs(**costs), opening), np.array(weights, float))
+    mix = holding_constant(Rollout(network, calendar, Costs(**costs), opening))
     paths = as_paths(np.pad(np.array(returns, float), [(0, 0), (0, 1)])[:, :, None])
-    wealth, benchmark = mix.run(paths)
-    return wealth[:, 0], benchmark[:, 0], mix.rollout.story(mix.parameters, paths)
+    weights = torch.tensor(weights, dtype=torch.float64)
+    fund = roll_out(weights, mix, paths)
+    return fund.wealth[:, 0].numpy(), fund.benchmark[:, 0].numpy(), mix.story(weights, paths)
 
 
 def test_ruin_is_final_whatever_is_paid_in_later():

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from outpace.errors import InvalidRequestError
 from outpace.rcnn.limits import find_region, read_limits
 from outpace.rcnn.network import right_inverse
-from outpace.rollout.cpu import allocate
+from outpace.rollout.allocation import allocate
 from outpace.rollout.layout import Architecture
 from outpace.specs.mandate import Constraints
 from tests.rollout.cases import SHAPES, as_paths, make_case, plain_calendar, random_limits
@@ -74,8 +75,8 @@ def test_training_keeps_to_the_limits_too(seed, assets, hidden, max_long):
         seed, assets, hidden, max_long, 6, 64, 0.1, extras=["limits", "holdings", "trading"]
     )
     names, limits = random_limits(np.random.default_rng(seed), assets, max_long)
-    weights = case.rollout.story(case.parameters, as_paths(case.returns, np.float32)).weights
-    weights = np.hstack(weights)
+    story = case.rollout.story(torch.tensor(case.parameters), as_paths(case.returns, np.float32))
+    weights = np.hstack(story.weights)
     assert_within(limits, names, weights[:, weights.any(axis=0)], 2e-5)
 
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from outpace.rcnn.network import right_inverse
-from outpace.rollout.cpu import allocate
+from outpace.rollout.allocation import allocate
 from outpace.rollout.layout import Architecture
 from tests.rollout.cases import EXTRAS, RUNS, SHAPES, assert_close, make_case, plain_calendar
 
@@ -24,8 +24,8 @@ def test_float64_matches_the_paper(case):
 @given(st.builds(make_case, **RUNS, volatility=st.just(0.04)))
 def test_float32_matches_the_paper(case):
     found, expected = case.kernel(np.float32), case.oracle()
-    assert_close(found[:2], expected[:2], 1e-5)
-    assert_close(found[2:], expected[2:], 1e-3)
+    assert_close(found[:3], expected[:3], 1e-5)
+    assert_close(found[3:], expected[3:], 1e-3)
 
 
 @pytest.mark.parametrize("extras", [[each] for each in EXTRAS] + [EXTRAS])
@@ -34,7 +34,7 @@ def test_each_stage_matches_the_oracle(extras, seed):
     case = make_case(seed, **SMALL, extras=extras)
     expected = case.oracle()
     assert_close(case.kernel(np.float64), expected, 1e-9)
-    assert_close(case.kernel(np.float32)[:2], expected[:2], 1e-4)
+    assert_close(case.kernel(np.float32)[:3], expected[:3], 1e-4)
 
 
 @settings(max_examples=150)

@@ -7,6 +7,7 @@ from scipy import signal, stats
 
 from outpace.scenarios.block_size import estimate_block_size
 from outpace.scenarios.bootstrap import Bootstrap
+from outpace.scenarios.streams import resample_rows
 
 ROWS = 50
 
@@ -14,7 +15,7 @@ ROWS = 50
 def flat(paths):
     """(paths, steps, columns)."""
     _, steps, columns, _ = paths.returns.shape
-    return paths.returns.transpose(0, 3, 1, 2).reshape(-1, steps, columns)[: paths.count]
+    return paths.returns.numpy().transpose(0, 3, 1, 2).reshape(-1, steps, columns)[: paths.count]
 
 
 def numbered(block_size, steps, rows=ROWS):
@@ -54,6 +55,17 @@ def test_a_path_is_the_same_in_any_batch_and_unrelated_to_others():
     assert (flat(scenarios.draw(1, 70, first=33))[:, :, 0] == whole[33:103]).all()
     for other in rows_drawn(scenarios, key=2), np.roll(whole, 1, axis=0):
         assert (other == whole).mean() == pytest.approx(1 / ROWS, abs=0.002)
+
+
+def test_row_numbers_alone_are_those_of_the_paths():
+    assert (resample_rows(ROWS, 3, 1, 70, 10) == rows_drawn(numbered(3, 10), count=70)).all()
+
+
+@pytest.mark.parametrize("columns", [1, 4, 7, 21])
+def test_every_column_comes_from_the_same_row(columns):
+    history = np.random.default_rng(0).normal(size=(ROWS, columns)).astype(np.float32)
+    drawn = flat(Bootstrap(history, columns, np.zeros(columns), 3, np.arange(11)).draw(1, 70))
+    assert (drawn[:, :, :-1] == history[resample_rows(ROWS, 3, 1, 70, 10)]).all()
 
 
 def test_returns_compound_and_weights_drift_between_dates():

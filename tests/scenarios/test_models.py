@@ -3,13 +3,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import outpace
 from outpace.errors import InvalidRequestError
-from outpace.rollout.layout import untile
+from outpace.rollout.paths import untile
 from outpace.scenarios import regularisation
 from outpace.scenarios.bootstrap import Bootstrap
-from outpace.scenarios.diffusion import Diffusion, Market
+from outpace.scenarios.diffusion import Market
+from outpace.scenarios.normals import normals, path_numbers
+from outpace.scenarios.simulation import Simulation
 from outpace.specs.scenarios import Parametric, Regularisation
 
 JUMPS = {"rate": 2, "p_up": 0.3, "eta_up": 10, "eta_down": 6}
@@ -20,11 +23,26 @@ ASSETS = {
 }
 
 
+def test_normals_are_normal_and_independent():
+    drawn = untile(normals(1, path_numbers(50_000, 0, "cpu"), 4), 50_000).double().numpy()
+    assert stats.kstest(drawn.ravel(), "norm").pvalue > 0.001
+    neighbours = np.vstack([drawn[:, 1:], drawn[:, :-1]])
+    np.testing.assert_allclose(np.cov(neighbours), np.eye(8), atol=0.02)
+
+
+def test_mirrored_paths_come_in_opposite_pairs():
+    market = Market.of(Parametric(type="gbm", assets={"b": ASSETS["b"]}), ["b"], 1)
+    logs = Simulation(market, 1, np.ones(1), 3, mirrored=True).draw(1, 9600).returns.log1p()
+    shocks = logs[:, :, 0].numpy() - market.drift
+    np.testing.assert_allclose(shocks[..., :32], -shocks[..., 32:], atol=1e-6)
+    np.testing.assert_allclose(np.cov(np.hstack(shocks)), 0.01 * np.eye(3), atol=6e-4)
+
+
 def test_jump_diffusions_have_their_moments():
     given = Parametric(type="jump_diffusion", assets=ASSETS, correlations={"b": {"a": -0.5}})
-    scenarios = Diffusion(Market.of(given, ["b", "c", "a"], 0.5), 3, np.array([0.5, 0, 0.5]), 4)
-    b, c, a, benchmark = np.hstack(untile(scenarios.draw(1, 250_000).returns, 250_000)).astype(
-        float
+    scenarios = Simulation(Market.of(given, ["b", "c", "a"], 0.5), 3, np.array([0.5, 0, 0.5]), 4)
+    b, c, a, benchmark = np.hstack(
+        untile(scenarios.draw(1, 250_000).returns, 250_000).double().numpy()
     )
     assert np.log1p([a.mean(), b.mean(), c.mean()]) == pytest.approx([0.045, 0.02, 0.005], abs=5e-4)
     variance = 0.15**2 + 2 * (0.3 * 2 / 10**2 + 0.7 * 2 / 6**2)
@@ -68,7 +86,7 @@ def test_shrinkage_takes_away_only_what_beta_does_not_explain(lucky):
 def test_each_path_keeps_its_own_means_throughout(lucky):
     plain = Bootstrap(lucky.history, 4, lucky.benchmark, 1, np.arange(4))
     doubted = regularisation.regularise(plain, Regularisation(mean_noise=2))
-    shifts = untile(doubted.draw(1, 20_000).returns - plain.draw(1, 20_000).returns, 20_000)
+    shifts = untile(doubted.draw(1, 20_000).returns - plain.draw(1, 20_000).returns, 20_000).numpy()
     np.testing.assert_allclose(shifts[0], shifts[2], atol=1e-7)
     assert shifts[0].std(axis=1) == pytest.approx([0, 0, 0, 2 * 0.02 / 200**0.5, 0], abs=6e-5)
 

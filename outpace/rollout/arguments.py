@@ -1,0 +1,52 @@
+"""A network as the kernels take it. They check no index, so its shapes are checked here."""
+
+from typing import Any
+
+import numpy as np
+
+from outpace.rollout import layout
+from outpace.rollout.jit import stage
+from outpace.rollout.layout import FEATURE_LIMITS, Architecture, Costs, Floats
+from outpace.rollout.records import ASSET_ROWS, Network, Shape
+from outpace.rollout.rows import numbers
+
+
+def check_fit(network: Architecture, parameters: Any, calendar: Floats) -> None:
+    if parameters.shape != (network.parameter_count,):
+        raise ValueError("The parameters do not fit the network.")
+    if calendar.shape[1] != FEATURE_LIMITS + 2 * network.features:
+        raise ValueError("The calendar does not fit the network.")
+
+
+def scratch_rows(network: Architecture) -> int:
+    return network.features + sum(network.hidden) + (ASSET_ROWS + 1) * network.assets + 1
+
+
+def asset_table(network: Architecture, costs: Costs) -> Floats:
+    table = np.zeros((layout.MATRICES, network.assets))
+    table[layout.TRADING_RATE], table[layout.BORROW_RATE] = costs.trading, costs.borrow
+    if not (region := network.region):
+        return table
+    table[layout.LOWER], table[layout.UPPER] = region.lower, region.upper
+    table[layout.PER_FALL], table[layout.PER_RISE] = region.per_fall, region.per_rise
+    table[layout.ANCHOR] = region.anchor
+    return np.vstack([table, region.equalities, region.walls])
+
+
+def shape_of(network: Architecture) -> tuple[Any, ...]:
+    """A plain tuple, because numba takes far longer to work out the type of a named one."""
+    region = network.region
+    shape = Shape(
+        int(network.head),
+        network.assets,
+        network.max_long - 1.0,
+        network.signals,
+        int(network.sees_holdings),
+        *((len(region.equalities), len(region.walls)) if region else (-1, 0)),
+    )
+    return tuple(shape)
+
+
+@stage
+def as_network(parameters: Floats, sizes: Any, table: Floats, shape: Any) -> Network:
+    return Network(numbers(parameters), numbers(sizes), len(sizes) - 1, numbers(table), *shape)

@@ -1,0 +1,28 @@
+"""The running cost of the cumulative objectives (5.2) and (5.3), and its adjoint.
+
+The kernel sums it while the wealth is in registers. In torch it would take a third as long as the
+whole rollout, and on one thread.
+"""
+
+from outpace.rollout.jit import stage
+from outpace.rollout.lanes import Lanes, maximum, minimum, where
+from outpace.rollout.layout import SHORTFALL, SURPLUS, TARGET, YEARS
+from outpace.rollout.rows import Rows
+
+
+@stage
+def add_miss(date: Rows, next_date: Rows, grown: Lanes, benchmark: Lanes, totals: Rows) -> None:
+    """Adds (wealth - e^(beta t) benchmark)^2 dt, at the end of a step, to its side's total."""
+    miss = grown - benchmark * next_date[TARGET]
+    weighted = miss * date[YEARS]
+    totals[SHORTFALL] += minimum(miss, 0.0) * weighted
+    totals[SURPLUS] += maximum(miss, 0.0) * weighted
+
+
+@stage
+def miss_adjoint(
+    date: Rows, next_date: Rows, grown: Lanes, benchmark: Lanes, d_totals: Rows
+) -> Lanes:
+    """The derivative for `grown`."""
+    miss = grown - benchmark * next_date[TARGET]
+    return where(miss < 0.0, d_totals[SHORTFALL], d_totals[SURPLUS]) * (2.0 * date[YEARS]) * miss

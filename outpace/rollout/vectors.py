@@ -1,0 +1,25 @@
+"""Loops over rows that several stages share."""
+
+from outpace.rollout.jit import stage
+from outpace.rollout.lanes import Lanes, filled
+from outpace.rollout.rows import Rows
+
+
+@stage
+def dot(left: Rows, right: Rows, count: int) -> Lanes:
+    total = filled(right, 0.0)
+    for index in range(count):
+        total += left[index] * right[index]
+    return total
+
+
+@stage
+def copy_rows(source: Rows, destination: Rows, count: int) -> None:
+    for row in range(count):
+        destination[row] = source[row]
+
+
+@stage
+def clear_rows(rows: Rows, count: int) -> None:
+    for row in range(count):
+        rows[row] = 0.0

@@ -121,3 +121,47 @@ BOUNDED = {
     "long-only with caps": {"max_long": 1, "max_weight": {"equal_weight": 0.7, "tbond_10y": 0.2}},
 }
 """Limits for the paper's job."""
+
+
+def _exported(name, dates, **options):
+    table = pd.read_csv(FOLDER / "exports" / name, index_col=0, **options)
+    return table.set_axis(pd.to_datetime(table.index.astype(str), format=dates)).sort_index()
+
+
+def _french(name, header_row, rows):
+    return _exported(name, "%Y%m", skiprows=header_row - 1, nrows=rows, na_values=[-99.99]) / 100
+
+
+def _crsp(name):
+    table = pd.read_csv(FOLDER / "exports" / name, na_values=["C"], dtype={"PERMNO": str})
+    table["date"] = pd.to_datetime(table["date"], format="%d%b%Y")
+    return table.pivot(index="date", columns="PERMNO", values="RET")
+
+
+def _dollars(name):
+    return _exported(name, "%m/%d/%Y", converters={1: lambda text: float(text.strip(" $"))})
+
+
+def _members(name):
+    return pd.read_excel(FOLDER / "exports" / name, index_col=0, na_values=["#N/A N/A"])
+
+
+EXPORTS = {
+    "ariva_DAX_semicolon.csv": lambda name: _exported(
+        name, "%Y-%m-%d", sep=";", decimal=",", thousands=".", dtype={"Datum": str}
+    )["Schlusskurs"],
+    "bloomberg_CAC40_members.xlsx": _members,
+    "bloomberg_ibb_dayfirst.csv": lambda name: _exported(name, "%d/%m/%Y")["PX_LAST"],
+    "french_F-F_Research_Data_Factors.csv": lambda name: _french(name, 5, 1191),
+    "french_Portfolios_Formed_on_ME.csv": lambda name: _french(name, 13, 1196),
+    "investing_com_SP500_weekly.csv": lambda name: _exported(name, "%Y/%m/%d", thousands=",")[
+        "Price"
+    ],
+    "nasdaq_com_AAPL.csv": lambda name: _dollars(name)[" Close/Last"],
+    "wrds_crsp_long_monthly.csv": _crsp,
+    "yahoo_IBB.csv": lambda name: _exported(name, "%Y-%m-%d")["Adj Close"],
+    "yfinance_multiindex_SPY.csv": lambda name: _exported(name, "%Y-%m-%d", skiprows=[1, 2])[
+        "Close"
+    ],
+}
+"""The figures in each download, by pandas with settings written for that one file."""

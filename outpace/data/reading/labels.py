@@ -30,6 +30,7 @@ _MONTH_NAMES = (
 )
 MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 
+_ISO = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _TIME = re.compile(r"[ t,:]+\d\d?:\d\d.*|(?<=\d{8})[ t]\d{4,6}z?$|(?<=\d)(z|[+-]\d\d:\d\d)$")
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? +")
 _FILLER = re.compile(r"(?<=\d)(st|nd|rd|th)\b|\b(of|de)\b|[年月日년월일]")
@@ -75,6 +76,8 @@ def read_dates(texts: Sequence[str], order: str | None) -> Reading:
 
 def _forms(text: str) -> tuple[Parts, Parts, Parts] | None:
     """What the label means in each of `_ORDERS`."""
+    if _ISO.fullmatch(text):
+        return ((int(text[:4]), int(text[5:7]), int(text[8:])),) * 3
     text = _WEEKDAY.sub("", _TIME.sub("", _PERIOD_START.sub("", text[:80].lower())))
     text = _FILLER.sub(" ", text).strip()
     if not _ALLOWED.fullmatch(text) or _GROUPED.fullmatch(text):

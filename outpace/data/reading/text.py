@@ -173,9 +173,10 @@ def _split(number: int, text: str, separator: str) -> list[str]:
 
 
 def _count_lines(content: bytes) -> int:
-    return int(pc.count_substring(pa.array([content], pa.binary()), "\n")[0].as_py()) or (
-        content.count(b"\r")
-    )
+    """In pieces, as `bytes.count` would hold up other threads."""
+    octets, ending = np.frombuffer(content, np.uint8), 10 if b"\n" in content else 13
+    starts = range(0, len(octets), _HEAD_BYTES)
+    return sum(int(np.count_nonzero(octets[at : at + _HEAD_BYTES] == ending)) for at in starts)
 
 
 def _blank_lines(content: bytes, separator: str) -> list[int]:

@@ -1,0 +1,149 @@
+"""Uploading a large CSV, against `pandas.read_csv` on the same bytes.
+
+Usage: python -m benchmarks.reading [upload] [growth] [forms] [archives]
+"""
+
+import gzip
+import http.client
+import io
+import statistics
+import sys
+import threading
+import time
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+import pyarrow as pa
+import pyarrow.csv
+
+import outpace
+from benchmarks.service import fresh_server
+
+DAYS, ASSETS = 5000, 3000
+
+
+def as_csv(columns):
+    buffer = io.BytesIO()
+    pyarrow.csv.write_csv(pa.table(columns), buffer, pyarrow.csv.WriteOptions(quoting_style="none"))
+    return buffer.getvalue()
+
+
+def made_up(days, assets):
+    returns = np.random.default_rng(0).normal(0.0003, 0.02, (assets, days)).round(6)
+    return pd.bdate_range("1990", periods=days).strftime("%Y-%m-%d"), returns
+
+
+def wide(days, assets):
+    dates, returns = made_up(days, assets)
+    return as_csv({"date": dates} | {f"S{number}": row for number, row in enumerate(returns)})
+
+
+def long(days, assets):
+    dates, returns = made_up(days, assets)
+    tickers = pa.array([f"S{number}" for number in range(assets)]).take(
+        np.arange(assets).repeat(days)
+    )
+    dates = pa.array(dates).take(np.tile(np.arange(days), assets))
+    return as_csv({"date": dates, "ticker": tickers, "return": returns.ravel()})
+
+
+def seconds(action, *arguments, **options):
+    start = time.perf_counter()
+    action(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def post(server, content, status=201):
+    """With the plainest client, which takes the least from the server's cores."""
+    connection = http.client.HTTPConnection(server.http.base_url.host, server.http.base_url.port)
+    connection.request("POST", "/datasets?values=returns", content)
+    reply = connection.getresponse()
+    body = reply.read()
+    assert reply.status == status, body[:300]
+
+
+def settle(server):
+    """Waits for the worker to warm up, which takes a core."""
+    job = {"kind": "backtest", "data": {"dataset": "sample-us-factors"}}
+    server.run(job | {"strategies": {"s": {"type": "constant", "weights": {"bills": 1}}}})
+    post(server, wide(300, 500))
+
+
+def upload():
+    content = wide(DAYS, ASSETS)
+    with fresh_server() as server:
+        settle(server)
+        pairs = [
+            (seconds(post, server, content), seconds(pd.read_csv, io.BytesIO(content)))
+            for _ in range(5)
+        ]
+        ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+        print(
+            f"{len(content) / 1e6:.0f} MB: upload {ours:.2f} s, pandas {theirs:.2f} s, "
+            f"ratio {ours / theirs:.2f}"
+        )
+        sender, waits = threading.Thread(target=post, args=(server, content)), []
+        sender.start()
+        while sender.is_alive():
+            waits.append(seconds(server.http.get, "/datasets/sample-us-factors"))
+            time.sleep(0.01)
+        print(
+            f"{len(waits)} other requests meanwhile: median {1000 * statistics.median(waits):.0f} "
+            f"ms, slowest {1000 * max(waits):.0f} ms"
+        )
+
+
+def peak_bytes(process):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024
+
+
+def growth():
+    with fresh_server() as server:
+        settle(server)
+        idle = psutil.Process(server.process.pid).memory_info().rss
+        for days, assets in (2500, 1500), (5000, 1500), (5000, 3000), (10_000, 3000):
+            content = wide(days, assets)
+            took = seconds(post, server, content)
+            print(
+                f"{days:,} days, {assets:,} assets: {1e9 * took / len(content):.1f} s a GB, peak "
+                f"memory {(peak_bytes(server.process) - idle) / len(content):.1f} times the file"
+            )
+
+
+def forms():
+    german = wide(DAYS, 1000).replace(b",", b";").replace(b".", b",")
+    for name, content, options in (
+        ("a year of 10 assets", wide(250, 10), {}),
+        ("1,000 assets, decimal commas", german, {"sep": ";", "decimal": ","}),
+        ("1,000 assets, a footer", wide(DAYS, 1000) + b"\nSource: us\n", {}),
+        ("1,000 assets, long", long(DAYS, 1000), {}),
+    ):
+        ours = min(seconds(outpace.read, content, values="returns") for _ in range(3))
+        theirs = min(seconds(pd.read_csv, io.BytesIO(content), **options) for _ in range(3))
+        print(f"{name}: outpace.read {ours:.3f} s, pandas {theirs:.3f} s")
+
+
+def archives():
+    buffer = io.BytesIO()
+    with (
+        zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open("a.csv", "w") as member,
+    ):
+        member.writelines([b"0" * 2**20] * 1024)
+    with fresh_server() as server:
+        settle(server)
+        for name, content in (
+            ("zip of 1 GiB", buffer.getvalue()),
+            ("gzip of 64 GiB", gzip.compress(b"0" * 2**26) * 1024),
+        ):
+            print(f"{name}: refused in {seconds(post, server, content, 422):.2f} s")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (upload, growth, forms, archives)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -29,8 +29,9 @@ ENDLESS = EXAMPLE_JOB | {"training": {"steps": 100_000}}
 
 # Each request names another job, so that no two in a batch share a row.
 ROTATION = """
-ids = {}; for line in io.lines("%s") do ids[#ids + 1] = wrk.format("GET", line) end
-at = 0; request = function() at = at %% #ids + 1; return ids[at] end
+ids, at = {}, 0
+init = function() for line in io.lines("%s") do ids[#ids + 1] = wrk.format("GET", line) end end
+request = function() at = at %% #ids + 1; return ids[at] end
 """
 
 
@@ -125,9 +126,7 @@ def measure(mode, folder, stack):
     eventually(lambda: has_ended(runner))
     stopped = time.monotonic() - cancelled
     p50, p99 = statistics.median(times), statistics.quantiles(times, n=100)[-1]
-    print(
-        f"  {WAITERS} waiting, one training: poll p50 {p50:.1f} ms, p99 {p99:.1f}; {failures} failed"
-    )
+    print(f"  {WAITERS} wait, one trains: poll p50 {p50:.1f} ms, p99 {p99:.1f}; {failures} failed")
     print(f"  the computing stops {stopped:.2f} s after the waiters hear of a cancellation")
 
 

@@ -17,16 +17,12 @@ Answer = TypeVar("Answer")
 MOST_WAIT_SECONDS = 60
 _WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?(\d{1,9})', re.IGNORECASE | re.ASCII)
 
-TAKES_WAIT = {
-    "parameters": [
-        {
-            "name": "Prefer",
-            "in": "header",
-            "description": f"`wait=N` holds the reply until the job ends, for up to N seconds and "
-            f"at most {MOST_WAIT_SECONDS}.",
-            "schema": {"type": "string"},
-        }
-    ]
+PREFER_WAIT = {
+    "name": "Prefer",
+    "in": "header",
+    "description": "`wait=N` holds the reply until the job ends, for up to N seconds and at most "
+    f"{MOST_WAIT_SECONDS}.",
+    "schema": {"type": "string"},
 }
 """Describes `asked_wait` in a route's OpenAPI entry."""
 

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Body, Depends, Header, Query, Request, Response
 from fastapi.openapi.models import Example
 from fastapi.sse import EventSourceResponse
 
-from app.routes.context import TAKES_WAIT, Owner, Transaction, asked_wait, in_transaction
+from app.routes.context import PREFER_WAIT, Owner, Transaction, asked_wait, in_transaction
 from app.store import jobs
 from app.store.database import UNAVAILABLE
 from app.store.lookup import Paging, find, page
@@ -34,6 +34,8 @@ _EXAMPLES = {
     str(each["kind"]): Example(summary=str(each["kind"]), value=each)
     for each in (EXAMPLE_JOB, _EXAMPLE_SWEEP, EXAMPLE_DEEP_JOB, EXAMPLE_BACKTEST)
 }
+_ID = {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}
+_POLL_PARAMETERS = {"parameters": [_ID, PREFER_WAIT]}
 
 IdempotencyKey = Annotated[
     str | None,
@@ -54,7 +56,7 @@ class JobQuery(Paging):
     """Only the runs of this sweep."""
 
 
-@router.post("", status_code=201, response_model=Job, openapi_extra=TAKES_WAIT)
+@router.post("", status_code=201, response_model=Job, openapi_extra={"parameters": [PREFER_WAIT]})
 async def submit_job(
     body: Annotated[JobRequest, Body(discriminator="kind", openapi_examples=_EXAMPLES)],
     owner: Owner,
@@ -73,29 +75,30 @@ async def submit_job(
     return Response(content, 201, {"Location": job.links["self"]}, _JSON)
 
 
-@router.get("/{id}", response_model=Job, openapi_extra=TAKES_WAIT)
-async def get_job(id: str, request: Request) -> Response:
-    return Response((await _polled(id, request)).content, media_type=_JSON)
+@router.get("/{id}", response_model=Job, openapi_extra=_POLL_PARAMETERS)
+async def get_job(request: Request) -> Response:
+    return Response((await _polled(request)).content, media_type=_JSON)
 
 
 @router.get(
     "/{id}/results",
     response_model=JobResult,
     responses={202: {"model": Job, "description": "The job has not ended yet"}},
-    openapi_extra=TAKES_WAIT,
+    openapi_extra=_POLL_PARAMETERS,
 )
-async def get_results(id: str, request: Request) -> Response:
+async def get_results(request: Request) -> Response:
     """200 with the result, 202 until the job ends, 409 if it failed or was cancelled."""
-    job = await _polled(id, request)
+    job = await _polled(request)
     if not job.finished:
         return Response(job.content, 202, {"Retry-After": "1"}, _JSON)
-    return Response(await in_transaction(request, jobs.result, job.owner, id), media_type=_JSON)
+    result = await in_transaction(request, jobs.result, job.owner, request.path_params["id"])
+    return Response(result, media_type=_JSON)
 
 
-async def _polled(id: str, request: Request) -> jobs.Snapshot:
-    """The busiest routes call this directly, because a dependency would add a tenth to them."""
+async def _polled(request: Request) -> jobs.Snapshot:
+    """Polls read their own parameters: FastAPI would take longer over them than the query takes."""
     watcher: Watcher = request.state.watcher
-    return await watcher.poll(request.state.owner, id, asked_wait(request))
+    return await watcher.poll(request.state.owner, request.path_params["id"], asked_wait(request))
 
 
 async def _own_job(id: str, owner: Owner, request: Request) -> str:

@@ -90,6 +90,13 @@ def test_the_stack_runs_a_job_and_its_backup_restores(tmp_path):
         (job,) = http.get("/jobs").json()["items"]
         result = http.get(job["links"]["results"]).content
         http.delete(job["links"]["self"]).raise_for_status()
-        restore = [program("pg_restore"), "--clean", "--single-transaction", "--dbname", database]
+        restore = [
+            program("pg_restore"),
+            "--clean",
+            "--if-exists",
+            "--single-transaction",
+            "--dbname",
+            database,
+        ]
         subprocess.run(restore, input=dump, check=True)
         assert http.get(job["links"]["results"]).content == result

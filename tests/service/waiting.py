@@ -49,6 +49,6 @@ def problem(reply, status):
 
 
 def log_entries(path):
-    """Every line must be JSON, but for the one that Celery prints to standard output as it stops."""
+    """Every line must be JSON, but for what Celery prints to standard output as it stops."""
     lines = path.read_text().split("\n")[:-1]
     return [json.loads(line) for line in lines if line and not line.startswith("worker: ")]

@@ -17,13 +17,14 @@ Answer = TypeVar("Answer")
 MOST_WAIT_SECONDS = 60
 _WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?(\d{1,9})', re.IGNORECASE | re.ASCII)
 
-PREFER_WAIT = {
+_PREFER = {
     "name": "Prefer",
     "in": "header",
     "description": "`wait=N` holds the reply until the job ends, for up to N seconds and at most "
     f"{MOST_WAIT_SECONDS}.",
     "schema": {"type": "string"},
 }
+TAKES_WAIT = {"parameters": [_PREFER]}
 """Describes `asked_wait` in a route's OpenAPI entry."""
 
 

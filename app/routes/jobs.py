@@ -9,7 +9,7 @@ from fastapi import APIRouter, Body, Depends, Header, Query, Request, Response
 from fastapi.openapi.models import Example
 from fastapi.sse import EventSourceResponse
 
-from app.routes.context import PREFER_WAIT, Owner, Transaction, asked_wait, in_transaction
+from app.routes.context import TAKES_WAIT, Owner, Transaction, asked_wait, in_transaction
 from app.store import jobs
 from app.store.database import UNAVAILABLE
 from app.store.lookup import Paging, find, page
@@ -35,7 +35,7 @@ _EXAMPLES = {
     for each in (EXAMPLE_JOB, _EXAMPLE_SWEEP, EXAMPLE_DEEP_JOB, EXAMPLE_BACKTEST)
 }
 _ID = {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}
-_POLL_PARAMETERS = {"parameters": [_ID, PREFER_WAIT]}
+_POLL_PARAMETERS = {"parameters": [_ID, *TAKES_WAIT["parameters"]]}
 
 IdempotencyKey = Annotated[
     str | None,
@@ -56,7 +56,7 @@ class JobQuery(Paging):
     """Only the runs of this sweep."""
 
 
-@router.post("", status_code=201, response_model=Job, openapi_extra={"parameters": [PREFER_WAIT]})
+@router.post("", status_code=201, response_model=Job, openapi_extra=TAKES_WAIT)
 async def submit_job(
     body: Annotated[JobRequest, Body(discriminator="kind", openapi_examples=_EXAMPLES)],
     owner: Owner,

@@ -5,13 +5,16 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import httpx2
+
+from outpace.client import Client
 
 _START_SECONDS = 120
 
@@ -21,15 +24,16 @@ class LocalServer:
     http: httpx2.Client
     process: subprocess.Popen[bytes]
 
-    def run(self, request: Mapping[str, Any], watch: Callable[[Any], object] = id) -> Any:
-        """Submits a job and returns its result. `watch` is shown the job at each poll."""
-        return self.wait(_checked(self.http.post("/jobs", json=request)).json()["id"], watch)
+    @cached_property
+    def client(self) -> Client:
+        return Client(http=self.http, patience=10)
 
-    def wait(self, job_id: str, watch: Callable[[Any], object] = id) -> Any:
-        path, patient = f"/jobs/{job_id}/results", {"Prefer": "wait=1"}
-        while (reply := _checked(self.http.get(path, headers=patient))).status_code == 202:
-            watch(reply.json())
-        return reply.json()
+    def run(self, request: Mapping[str, Any]) -> Any:
+        """Submits a job and returns its result, as plain data."""
+        return self.wait(self.client.submit(request).id)
+
+    def wait(self, job_id: str) -> Any:
+        return self.client.wait(job_id, progress=False).result.model_dump(mode="json")
 
 
 @contextmanager
@@ -74,9 +78,3 @@ def _is_ready(http: httpx2.Client) -> bool:
     with suppress(httpx2.TransportError):
         return http.get("/ready").is_success
     return False
-
-
-def _checked(reply: httpx2.Response) -> httpx2.Response:
-    if reply.is_error:
-        raise RuntimeError(reply.json()["detail"])
-    return reply

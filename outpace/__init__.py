@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from outpace.client import Client
     from outpace.data.library import derive, read
     from outpace.data.panel import Panel
     from outpace.errors import OutpaceError
@@ -11,9 +12,10 @@ if TYPE_CHECKING:
     from outpace.policies import load_policy
 
 __version__ = "0.1.0"
-__all__ = ["Outcome", "OutpaceError", "Panel", "derive", "load_policy", "read", "run"]
+__all__ = ["Client", "Outcome", "OutpaceError", "Panel", "derive", "load_policy", "read", "run"]
 
 _HOMES = {
+    "Client": "client",
     "Outcome": "jobs",
     "OutpaceError": "errors",
     "load_policy": "policies",

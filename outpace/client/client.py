@@ -1,0 +1,333 @@
+"""The service's routes, as methods."""
+
+import math
+import os
+import re
+import time
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
+
+import httpx2
+from pydantic import BaseModel, RootModel, ValidationError
+
+from outpace.client import uploads
+from outpace.client.connection import Connection, open_http
+from outpace.client.errors import JobCancelledError, JobFailedError, UnfinishedError
+from outpace.client.finished import Finished
+from outpace.errors import NotFoundError, OutpaceError
+from outpace.progress import Listener
+from outpace.specs.base import Spec
+from outpace.specs.data import DeriveRequest, ReadOptions, ReturnsTable
+from outpace.specs.kinds import JobRequest, JobResult
+from outpace.specs.parsing import parse
+from outpace.specs.policies import AllocationRequest, Allocations
+from outpace.specs.service import (
+    UNFINISHED,
+    AllocationRecord,
+    Dataset,
+    Job,
+    JobStatus,
+    Page,
+    StoredConstant,
+    StoredPayoff,
+    StoredPolicy,
+    StoredRcnn,
+)
+from outpace.specs.sweep import SweepRequest
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Policy = StoredRcnn | StoredConstant | StoredPayoff
+DatasetRef = str | Dataset
+JobRef = str | Job | Finished
+PolicyRef = str | Policy
+Request = JobRequest | Mapping[str, Any]
+Reply = TypeVar("Reply", bound=BaseModel)
+
+_QUIET_WAIT_SECONDS = 30  # Below the 60 s after which proxies drop a silent connection.
+_SHORTEST_POLL_SECONDS = 0.25
+_LARGEST_PAGE = 500
+
+
+class Client:
+    """A connection to `outpace serve`. Threads may share one.
+
+    Args:
+        url: By default OUTPACE_URL, else http://127.0.0.1:8000.
+        api_key: By default OUTPACE_API_KEY.
+        patience: Seconds for which a request is retried while the service is down or busy.
+        http: A client of your own, with its `base_url` and headers, in place of the first two.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        patience: float = 120,
+        http: httpx2.Client | None = None,
+    ) -> None:
+        if http and (url or api_key):
+            raise TypeError("With http, set the URL and the key on that client")
+        self._connection = Connection(http or open_http(url, api_key), patience)
+
+    def __repr__(self) -> str:
+        return f"Client({self._connection.url!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.http.close()
+
+    def upload(
+        self, source: "uploads.Sources", *, name: str | None = None, **options: Any
+    ) -> Dataset:
+        """Stores a path, a file's bytes or a DataFrame, or a list of them to join by date.
+
+        In a dict, the keys name the assets as file names would. `options` are the fields of
+        ReadOptions, such as `values="prices"`. As in `outpace.run`, a DataFrame holds returns
+        unless they say otherwise.
+        """
+        parts = uploads.as_parts(source)
+        if all(each.is_frame for each in parts):
+            options = {"values": "returns"} | options
+        query = _given(name=name) | parse(ReadOptions, options).model_dump(exclude_defaults=True)
+        body = uploads.as_body(parts)
+        return self._ask(Dataset, "POST", "/datasets", repeatable=False, params=query, **body)
+
+    def derive(self, datasets: DatasetRef | Sequence[DatasetRef], **steps: Any) -> Dataset:
+        """Joins `datasets` by date. `steps` are `name` and the fields of Derivation."""
+        sources = [datasets] if isinstance(datasets, DatasetRef) else datasets
+        body = _json(parse(DeriveRequest, steps | {"datasets": [_id(each) for each in sources]}))
+        return self._ask(Dataset, "POST", "/datasets/derived", repeatable=False, **body)
+
+    def dataset(self, dataset: DatasetRef) -> Dataset:
+        return self._ask(Dataset, "GET", f"/datasets/{_id(dataset)}")
+
+    def datasets(self, *, limit: int | None = None) -> Iterator[Dataset]:
+        """Newest first. Like every list, it fetches a page at a time."""
+        return self._listed(Page[Dataset], "/datasets", limit)
+
+    def returns(self, dataset: DatasetRef) -> "pd.DataFrame":
+        """The returns as the service understood them."""
+        from outpace.client import frames
+
+        return frames.returns(self._ask(ReturnsTable, "GET", f"/datasets/{_id(dataset)}/returns"))
+
+    def delete_dataset(self, dataset: DatasetRef) -> None:
+        self._connection.send("DELETE", f"/datasets/{_id(dataset)}")
+
+    def submit(
+        self,
+        request: Request,
+        dataset: DatasetRef | None = None,
+        *,
+        idempotency_key: str | None = None,
+    ) -> Job:
+        """Queues a job, on `dataset` if that is given. However often it is retried, it is one job.
+
+        With an `idempotency_key` of your own, a program that is run again also gets that job.
+        """
+        job = parse(JobRequest, request)
+        key = uuid.uuid4().hex if idempotency_key is None else idempotency_key
+        body = _json(
+            job if dataset is None else on_dataset(job, _id(dataset)),
+            {"Idempotency-Key": key.encode("unicode_escape").decode().strip()},
+        )
+        return self._ask(Job, "POST", "/jobs", **body)
+
+    def run(
+        self,
+        request: Request,
+        dataset: DatasetRef | None = None,
+        *,
+        timeout: float | None = None,
+        progress: bool | Listener = True,
+    ) -> Finished:
+        """`submit`, then `wait`."""
+        return self.wait(self.submit(request, dataset), timeout=timeout, progress=progress)
+
+    def wait(
+        self, job: JobRef, *, timeout: float | None = None, progress: bool | Listener = True
+    ) -> Finished:
+        """The job and its result. The wait outlasts a restart of the service.
+
+        Args:
+            timeout: Seconds after which to raise UnfinishedError. The job goes on.
+            progress: Whether to draw a bar, or what to call with the share done and the stage.
+
+        Raises:
+            JobFailedError, JobCancelledError: There will be no result.
+        """
+        with _listener(progress) as listener:
+            for latest in self.follow(job, timeout=timeout, every=1 if listener else None):
+                if listener:
+                    listener(latest.progress, latest.stage or latest.status)
+        require_success(latest)
+        result = self._ask(RootModel[JobResult], "GET", f"/jobs/{latest.id}/results")
+        return Finished(latest, result.root)
+
+    def results(self, job: JobRef) -> Finished:
+        """`wait` for a job that should have ended already."""
+        return self.wait(job, timeout=0, progress=False)
+
+    def follow(
+        self, job: JobRef, *, timeout: float | None = None, every: int | None = 1
+    ) -> Iterator[Job]:
+        """The job now, then `every` so many seconds, and last as it ends or at the `timeout`."""
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        yield (latest := self.job(job))
+        while latest.status in UNFINISHED and (left := deadline - (asked := time.monotonic())) > 0:
+            wait = int(min(every or _QUIET_WAIT_SECONDS, left))
+            latest = self._ask(
+                Job,
+                "GET",
+                f"/jobs/{latest.id}",
+                deadline=deadline,
+                headers={"Prefer": f"wait={wait}"},
+                timeout=wait + _QUIET_WAIT_SECONDS,
+            )
+            yield latest
+            if latest.status in UNFINISHED:  # A service that is stopping answers at once.
+                time.sleep(max(0, asked + min(_SHORTEST_POLL_SECONDS, left) - time.monotonic()))
+
+    def job(self, job: JobRef) -> Job:
+        return self._ask(Job, "GET", f"/jobs/{_id(job)}")
+
+    def jobs(
+        self,
+        *,
+        status: str | None = None,
+        kind: str | None = None,
+        dataset: DatasetRef | None = None,
+        parent: JobRef | None = None,
+        limit: int | None = None,
+    ) -> Iterator[Job]:
+        """Newest first. `parent` is a sweep, whose runs are then listed."""
+        ids = {name: _id(each) for name, each in _given(dataset=dataset, parent=parent).items()}
+        return self._listed(Page[Job], "/jobs", limit, **_given(status=status, kind=kind), **ids)
+
+    def cancel(self, job: JobRef) -> Job:
+        return self._ask(Job, "POST", f"/jobs/{_id(job)}/cancel")
+
+    def delete_job(self, job: JobRef, *, with_allocations: bool = False) -> None:
+        """With its result and policies; `with_allocations`, also the record of their answers."""
+        query = {"with_allocations": with_allocations}
+        self._connection.send("DELETE", f"/jobs/{_id(job)}", params=query)
+
+    def report(self, job: JobRef, path: str | os.PathLike[str]) -> Path:
+        """Saves the report of a job that has succeeded, as one HTML file."""
+        require_success(self.job(job))
+        saved = Path(path).expanduser()
+        saved.write_bytes(self._connection.send("GET", f"/jobs/{_id(job)}/report").content)
+        return saved
+
+    def policy(self, policy: PolicyRef) -> Policy:
+        return self._ask(StoredPolicy, "GET", f"/policies/{_id(policy)}").root
+
+    def policies(self, *, limit: int | None = None) -> Iterator[Policy]:
+        return (each.root for each in self._listed(Page[StoredPolicy], "/policies", limit))
+
+    def policy_file(self, policy: PolicyRef) -> bytes:
+        """The whole policy as safetensors, for `outpace.load_policy`."""
+        return self._connection.send("GET", f"/policies/{_id(policy)}/weights").content
+
+    @overload
+    def allocate(
+        self, policy: PolicyRef, request: AllocationRequest | Mapping[str, Any], **fields: Any
+    ) -> Allocations: ...
+
+    @overload
+    def allocate(
+        self, policy: PolicyRef, request: "pd.DataFrame", **fields: Any
+    ) -> "pd.DataFrame": ...
+
+    def allocate(self, policy: PolicyRef, request: Any, **fields: Any) -> Any:
+        """The weights to hold. The service records the question and the answer.
+
+        `request` is the body of the route, or a DataFrame with a state a row, which gets a
+        DataFrame back. `fields` are more of the body, such as `initial_wealth`.
+        """
+        if not isinstance(request, AllocationRequest | Mapping):
+            from outpace.client import frames
+
+            answer = self.allocate(policy, {"states": frames.as_states(request)}, **fields)
+            return frames.allocations(answer, request.index)
+        body = _json(parse(AllocationRequest, dict(request) | fields))
+        path = f"/policies/{_id(policy)}/allocations"
+        return self._ask(Allocations, "POST", path, repeatable=False, **body)
+
+    def allocations(
+        self, policy: PolicyRef, *, limit: int | None = None
+    ) -> Iterator[AllocationRecord]:
+        """The record of what a policy has answered, newest first."""
+        return self._listed(Page[AllocationRecord], f"/policies/{_id(policy)}/allocations", limit)
+
+    def _ask(self, spec: type[Reply], method: str, path: str, **request: Any) -> Reply:
+        reply = self._connection.send(method, path, **request)
+        try:  # A newer service may send fields that this version does not know.
+            return spec.model_validate_json(reply.content, extra="ignore")
+        except ValidationError as error:
+            raise OutpaceError(
+                f"The reply to {method} {path} cannot be read ({error.errors()[0]['msg']}). Check "
+                f"that {self._connection.url} is Outpace, and no newer than this client."
+            ) from None
+
+    def _listed(self, page: Any, path: str, limit: int | None, **query: str) -> Iterator[Any]:
+        left = math.inf if limit is None else limit
+        while left > 0:
+            found = self._ask(page, "GET", path, params=query | {"limit": min(left, _LARGEST_PAGE)})
+            yield from found.items
+            left = left - len(found.items) if found.next_cursor else 0
+            query["cursor"] = found.next_cursor
+
+
+def on_dataset(request: JobRequest, dataset: str | None) -> JobRequest:
+    """`request` with another `data.dataset`."""
+    if isinstance(request, SweepRequest):
+        return request.model_copy(update={"job": on_dataset(request.job, dataset)})
+    return request.model_copy(update={"data": request.data.model_copy(update={"dataset": dataset})})
+
+
+def require_success(job: Job) -> None:
+    if job.status in UNFINISHED:
+        raise UnfinishedError(job)
+    if job.status != JobStatus.SUCCEEDED:
+        raise (JobFailedError if job.status == JobStatus.FAILED else JobCancelledError)(job)
+
+
+def _listener(progress: bool | Listener) -> AbstractContextManager[Listener | None]:
+    if progress is not True:
+        return nullcontext(progress or None)
+    from outpace.client.progress_bar import progress_bar
+
+    return progress_bar()
+
+
+def _id(resource: DatasetRef | JobRef | PolicyRef) -> str:
+    """An id goes into a path, where other text could name another route."""
+    id = resource if isinstance(resource, str) else getattr(resource, "id", None)
+    if not isinstance(id, str):
+        raise TypeError(f"Give an id or what the client returned, not {type(resource).__name__}")
+    if not re.fullmatch(r"[\w-]+", id.strip(), re.ASCII):
+        raise NotFoundError(f"{id[:64]!r} is not an id.")
+    return id.strip()
+
+
+def _given(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _json(body: Spec, headers: Mapping[str, str] = {}) -> dict[str, Any]:
+    return {
+        "content": body.model_dump_json(),
+        "headers": {"Content-Type": "application/json", **headers},
+    }

@@ -1,0 +1,72 @@
+"""The command that asks a policy what to hold."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from app.cli.command import TakesState, given_fields
+from app.cli.options import ON_A_SERVICE, AsJson, connect
+
+commands = typer.Typer()
+
+
+@commands.command(cls=TakesState, rich_help_panel=ON_A_SERVICE)
+def allocate(
+    context: typer.Context,
+    policy: Annotated[
+        str, typer.Argument(help="A policy's id, or a .safetensors file, which needs no service.")
+    ],
+    states: Annotated[
+        Path | None,
+        typer.Argument(help="One state or several, as YAML or JSON, in place of the flags."),
+    ] = None,
+    initial_wealth: Annotated[
+        float | None,
+        typer.Option(metavar="NUMBER", help="What the mandate began with, in the state's money."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Ask a policy for the weights to hold now, and for orders."""
+    import outpace
+    from app.cli import tables, terminal
+    from app.cli.delivery import POLICY_SUFFIX
+    from app.cli.documents import read_states
+    from app.cli.failures import naming_flags
+    from outpace.errors import InvalidRequestError
+    from outpace.specs.policies import State
+
+    flags = given_fields(context)
+    if states and flags:
+        raise InvalidRequestError("Give the state in a file or as flags, not both.")
+    with naming_flags([] if states else ["initial_wealth", *State.model_fields], "/states/0"):
+        request = dict(read_states(states)) if states else {"states": [_state(flags)]}
+        request |= {} if initial_wealth is None else {"initial_wealth": initial_wealth}
+        if policy.lower().endswith(POLICY_SUFFIX):
+            answer = outpace.load_policy(Path(policy).expanduser().read_bytes()).allocate(request)
+        else:
+            answer = connect(context).allocate(policy, request)
+    (terminal.json if as_json else tables.show_allocations)(answer)
+
+
+def _state(flags: dict[str, Any]) -> dict[str, Any]:
+    return {
+        field: given if isinstance(given, str) else _by_name(field, given)
+        for field, given in flags.items()
+    }
+
+
+def _by_name(field: str, entries: list[str]) -> dict[str, str]:
+    """From NAME=NUMBER. A name may hold an equals sign, as Yahoo's GC=F does."""
+    from outpace.errors import InvalidRequestError
+
+    figures: dict[str, str] = {}
+    for entry in entries:
+        if entry == "{}":
+            continue
+        name, _, figure = entry.rpartition("=")
+        if not name or name in figures:
+            cause = f"{name} is given twice" if name else f"Write NAME=NUMBER, not {entry!r}"
+            raise InvalidRequestError(f"{cause}.", f"/{field}")
+        figures[name] = figure
+    return figures

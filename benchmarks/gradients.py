@@ -7,6 +7,7 @@ import argparse
 import sys
 from dataclasses import dataclass
 
+import jax
 import numba
 import numpy as np
 import torch
@@ -126,7 +127,7 @@ def compare(name, device):
 def compare_all(names, device):
     print("| Shape | Outpace, ns a path-step | JAX | Ratio | Two threads over one |")
     print("|---|---|---|---|---|")
-    with reproducible():
+    with reproducible(), jax.default_device(jax.devices(device)[0]):
         met = [compare(name, device) for name in names]
     return all(met)
 

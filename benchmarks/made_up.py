@@ -29,3 +29,9 @@ def job_on(history, **changes):
         "seed": 1,
     }
     return job | changes
+
+
+def with_index(history):
+    """The history with an index of its columns, and a job that tracks it."""
+    job = {"kind": "deep_portfolio", "index": "index", "sizes": [10, 25], "seed": 1}
+    return history.assign(index=history.mean(axis=1)), job

@@ -3,11 +3,9 @@
 python -m benchmarks.shapes
 """
 
-import time
-
 import outpace
 from benchmarks.service import fresh_server, on_data
-from benchmarks.timing import median_seconds
+from benchmarks.timing import median_seconds, seconds
 from outpace.warm_up import warm_up
 from tests import market_data
 from tests.market_data import PAPER_JOB, compounded, paper_history
@@ -43,12 +41,6 @@ def shapes():
         equal(daily.iloc[:, :8]) | {"horizon_years": 1},
     )
     yield "Daily data, 10 years, 8 assets", daily.iloc[:, :8], 252, equal(daily.iloc[:, :8])
-
-
-def seconds(action, *arguments, **options):
-    start = time.perf_counter()
-    action(*arguments, **options)
-    return time.perf_counter() - start
 
 
 def allocations(server, policy):

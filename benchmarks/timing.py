@@ -4,13 +4,17 @@ import statistics
 import time
 
 
+def seconds(action, *arguments, **options):
+    start = time.perf_counter()
+    action(*arguments, **options)
+    return time.perf_counter() - start
+
+
 def median_seconds(action, budget=1.5, fewest=5):
     action()
     times, end = [], time.perf_counter() + budget
     while len(times) < fewest or time.perf_counter() < end:
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
+        times.append(seconds(action))
     return statistics.median(times)
 
 

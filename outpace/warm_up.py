@@ -10,6 +10,7 @@ from outpace.jobs import run
 from outpace.progress import Listener
 from outpace.rollout.allocation import allocate
 from outpace.rollout.layout import FEATURE_LIMITS, Architecture
+from outpace.scenarios.streams import resample_rows
 
 LOADING = "loading the libraries"
 COMPILING = "compiling, which happens once after an install"
@@ -19,6 +20,7 @@ _SMALLEST_JOB = EXAMPLE_JOB | {
     "holdout_fraction": 0,
     "training": {"steps": 20},
     "scenarios": {"train_paths": 100, "test_paths": 100},
+    "regularisation": {"mean_noise": 1},
     "device": "cpu",
 }
 
@@ -33,6 +35,7 @@ def warm_up(listener: Listener | None = None) -> None:
     with event.install_listener("numba:compile", _CompileNotice(tell)):
         for job in _SMALLEST_JOB, EXAMPLE_BACKTEST:
             run(job)
+        resample_rows(periods=2, block_size=1, key=0, count=1)
 
 
 def warm_up_allocations() -> None:

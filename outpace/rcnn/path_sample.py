@@ -41,12 +41,15 @@ class PathSample:
             each[:, :taken].cpu().numpy() for each in (fund.wealth, fund.benchmark)
         )
         self._money[:, :, part] = wealth[self._dates], benchmark[self._dates]
-        self._weights[:, :, part] = story.weights[self._dates[:-1]]
+        weights = story.weights
+        for row, date in enumerate(self._dates[:-1]):
+            self._weights[row, :, part] = weights[date]
         self._traded += story.traded[self._problem.funding.first_funded + 1 :].sum(dtype=float)
         self._paid += story.paid.sum(dtype=float)
-        self._years += np.diff(self._problem.times) @ story.weights.any(axis=1).sum(axis=1)
+        self._years += np.diff(self._problem.times) @ (weights.max(axis=1) > 0).sum(axis=1)
         if self._filled < _DRIFT_PATHS:
-            self._excesses.append(self._problem.limits.excess(story.drifted)[wealth[1:] > 0])
+            excess = np.array([self._problem.limits.excess(each) for each in story.drifted])
+            self._excesses.append(excess[wealth[1:] > 0])
         self._filled += taken
 
     @property

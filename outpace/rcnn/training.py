@@ -161,7 +161,7 @@ def _held_to_states_seen(problem: Problem, strategy: Strategy, paths: int) -> St
     """
     lows, highs = [], []
     for chunk in in_chunks(problem.training_scenarios, problem.key(Stream.TRAINING), paths):
-        low, high = strategy.rollout.feature_ranges(strategy.parameters, chunk)
+        low, high = strategy.rollout.story(strategy.parameters, chunk).feature_ranges()
         lows.append(low)
         highs.append(high)
     # Nothing is decided at the horizon, so the last date before it lends its range.

@@ -19,7 +19,7 @@ if "OMP_WAIT_POLICY" not in os.environ:
 
 
 def slots(tiles: int) -> int:
-    return int(min(numba.get_num_threads(), tiles))
+    return int(min(numba.config.NUMBA_NUM_THREADS, tiles))
 
 
 def view(tensor: Any) -> Any:
@@ -27,7 +27,7 @@ def view(tensor: Any) -> Any:
 
 
 def run(program: Program, tiles: int, *arguments: Any) -> None:
-    _compiled(program)(slots(tiles), tiles, arguments)
+    _compiled(program)(min(numba.get_num_threads(), tiles), tiles, arguments)
 
 
 @cache

@@ -33,15 +33,37 @@ class Trace:
 
 @dataclass(frozen=True)
 class Story:
-    """All that happened on some paths, which are the last axis; steps are the first.
+    """All that happened on `count` paths. Each part has the steps first and the paths last."""
 
-    `traded` and `paid` are shares of wealth, and `drifted` the weights at the end of each step.
-    """
+    record: Tensor
+    assets: int
+    count: int
 
-    drifted: Floats
-    weights: Floats
-    traded: Floats
-    paid: Floats
+    @property
+    def drifted(self) -> Floats:
+        """The weights at the end of each step."""
+        return self._read(slice(self.assets))
+
+    @property
+    def weights(self) -> Floats:
+        return self._read(slice(self.assets, 2 * self.assets))
+
+    @property
+    def traded(self) -> Floats:
+        """As a share of wealth, as is `paid`."""
+        return self._read(-2)
+
+    @property
+    def paid(self) -> Floats:
+        return self._read(-1)
+
+    def feature_ranges(self) -> tuple[Floats, Floats]:
+        """The lowest and the highest of each feature, (steps, features), the padding included."""
+        features = self.record[:, :, 2 * self.assets : -2]
+        return features.amin(3).amin(0).cpu().numpy(), features.amax(3).amax(0).cpu().numpy()
+
+    def _read(self, rows: slice | int) -> Floats:
+        return untile(self.record[:, :, rows].cpu().numpy(), self.count)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,19 +112,7 @@ class Rollout:
 
     def story(self, parameters: Tensor, paths: Paths) -> Story:
         record = self.forward(parameters, paths, Detail.EVERYTHING).record
-        assets = self.architecture.assets
-        parts = (
-            record[:, :, :assets],
-            record[:, :, assets : 2 * assets],
-            *record[:, :, -2:].unbind(2),
-        )
-        return Story(*(untile(each, paths.count).cpu().numpy() for each in parts))
-
-    def feature_ranges(self, parameters: Tensor, paths: Paths) -> tuple[Floats, Floats]:
-        """The lowest and the highest of each feature, (steps, features), the padding included."""
-        first = 2 * self.architecture.assets
-        features = self.forward(parameters, paths, Detail.EVERYTHING).record[:, :, first:-2]
-        return features.amin(3).amin(0).cpu().numpy(), features.amax(3).amax(0).cpu().numpy()
+        return Story(record, self.architecture.assets, paths.count)
 
     def _inputs(self, parameters: Tensor, returns: Tensor, trace: Trace) -> tuple[Any, ...]:
         """The arguments that both programs begin with."""

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from torch import Tensor
 
-from outpace.rollout.layout import tiles_for
+from outpace.rollout.layout import Floats, tiles_for
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,6 @@ class Paths:
         return Paths(self.returns[: tiles_for(count)], count)
 
 
-def untile(tiled: Tensor, count: int) -> Tensor:
+def untile(tiled: Floats, count: int) -> Floats:
     """(tiles, ..., LANES) to (..., count)."""
-    return tiled.movedim(0, -2).flatten(-2)[..., :count]
+    return np.moveaxis(tiled, 0, -2).reshape(*tiled.shape[1:-1], -1)[..., :count]

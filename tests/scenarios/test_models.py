@@ -24,7 +24,7 @@ ASSETS = {
 
 
 def test_normals_are_normal_and_independent():
-    drawn = untile(normals(1, path_numbers(50_000, 0, "cpu"), 4), 50_000).double().numpy()
+    drawn = untile(normals(1, path_numbers(50_000, 0, "cpu"), 4).double().numpy(), 50_000)
     assert stats.kstest(drawn.ravel(), "norm").pvalue > 0.001
     neighbours = np.vstack([drawn[:, 1:], drawn[:, :-1]])
     np.testing.assert_allclose(np.cov(neighbours), np.eye(8), atol=0.02)
@@ -42,7 +42,7 @@ def test_jump_diffusions_have_their_moments():
     given = Parametric(type="jump_diffusion", assets=ASSETS, correlations={"b": {"a": -0.5}})
     scenarios = Simulation(Market.of(given, ["b", "c", "a"], 0.5), 3, np.array([0.5, 0, 0.5]), 4)
     b, c, a, benchmark = np.hstack(
-        untile(scenarios.draw(1, 250_000).returns, 250_000).double().numpy()
+        untile(scenarios.draw(1, 250_000).returns.double().numpy(), 250_000)
     )
     assert np.log1p([a.mean(), b.mean(), c.mean()]) == pytest.approx([0.045, 0.02, 0.005], abs=5e-4)
     variance = 0.15**2 + 2 * (0.3 * 2 / 10**2 + 0.7 * 2 / 6**2)
@@ -86,7 +86,8 @@ def test_shrinkage_takes_away_only_what_beta_does_not_explain(lucky):
 def test_each_path_keeps_its_own_means_throughout(lucky):
     plain = Bootstrap(lucky.history, 4, lucky.benchmark, 1, np.arange(4))
     doubted = regularisation.regularise(plain, Regularisation(mean_noise=2))
-    shifts = untile(doubted.draw(1, 20_000).returns - plain.draw(1, 20_000).returns, 20_000).numpy()
+    moved = doubted.draw(1, 20_000).returns - plain.draw(1, 20_000).returns
+    shifts = untile(moved.numpy(), 20_000)
     np.testing.assert_allclose(shifts[0], shifts[2], atol=1e-7)
     assert shifts[0].std(axis=1) == pytest.approx([0, 0, 0, 2 * 0.02 / 200**0.5, 0], abs=6e-5)
 

@@ -216,9 +216,11 @@ def _sweep_in_turn(
 @contextmanager
 def reproducible() -> Iterator[None]:
     """Only the kernels use threads. Those of torch and BLAS would change the order of sums."""
+    import numba
     import torch
 
     threads = torch.get_num_threads()
+    numba.get_num_threads()  # Starts numba's threads, which would later undo torch's setting.
     torch.set_num_threads(1)
     try:
         with threadpool_limits(1, "blas"), torch.enable_grad():

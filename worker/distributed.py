@@ -59,6 +59,11 @@ class Slot:
         self._stopping.set()
 
 
+def _keep_our_logging(**_: Any) -> None:
+    """Celery sets up no logging of its own once this signal has a receiver."""
+    get_pool_logger().propagate = True
+
+
 def serve(settings: Settings, broker_url: str) -> None:
     celery = make_celery(
         broker_url, socket_timeout=5, socket_keepalive=True, health_check_interval=10
@@ -74,8 +79,7 @@ def serve(settings: Settings, broker_url: str) -> None:
     signals.worker_shutting_down.connect(lambda **_: lifeline.close(), weak=False)
     signals.worker_process_init.connect(start_child, weak=False)
     signals.worker_process_shutdown.connect(lambda **_: slot.close(), weak=False)
-    signals.setup_logging.connect(lambda **_: None, weak=False)  # Keeps the service's logging.
-    get_pool_logger().propagate = True
+    signals.setup_logging.connect(_keep_our_logging)
 
     def wake() -> None:
         slot.run_jobs()

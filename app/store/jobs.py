@@ -2,10 +2,9 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import Row, Text, bindparam, cast, delete, select, update
+from sqlalchemy import Text, bindparam, cast, delete, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -14,14 +13,13 @@ from app.store.tables import AllocationRow, JobRow, PolicyRow, PolicyUseRow, Res
 from outpace.errors import ConflictError, name_some
 from outpace.specs.service import UNFINISHED, Job, JobProgress, JobStatus
 
-_PLAIN_FIELDS = [name for name in Job.model_fields if name not in ("parent", "request", "links")]
+_COLUMNS = {"id": JobRow.id, "parent": JobRow.parent_id} | {
+    name: getattr(JobRow, name)
+    for name in Job.model_fields
+    if name not in ("parent", "request", "links")
+}
 _ASKED = JobRow.id.in_(bindparam("ids", expanding=True))
-_SNAPSHOTS = select(
-    *(getattr(JobRow, name) for name in _PLAIN_FIELDS),
-    JobRow.parent_id,
-    JobRow.owner,
-    cast(JobRow.request, Text).label("request"),
-).where(_ASKED)
+_SNAPSHOTS = select(JobRow.owner, cast(JobRow.request, Text), *_COLUMNS.values()).where(_ASKED)
 _PROGRESS = select(JobRow.id, *(getattr(JobRow, name) for name in JobProgress.model_fields))
 
 
@@ -35,19 +33,20 @@ class Snapshot:
 
 
 def describe(row: JobRow) -> Job:
-    return Job.model_validate(_all_but_request(row) | {"request": row.request})
+    fields = {name: getattr(row, column.key) for name, column in _COLUMNS.items()}
+    return Job.model_validate(fields | {"request": row.request, "links": _links(row.id)})
 
 
 def snapshots(session: Session, ids: Collection[str]) -> dict[str, Snapshot]:
     """The stored request is passed on as text, which spares a poll most of its work."""
-    return {
-        row.id: Snapshot(
-            row.owner,
-            row.status not in UNFINISHED,
-            b'%b,"request":%b}' % (to_json(_all_but_request(row))[:-1], row.request.encode()),
-        )
-        for row in session.connection().execute(_SNAPSHOTS, {"ids": list(ids)})
-    }
+    found = {}
+    for owner, request, *values in (
+        session.connection().execute(_SNAPSHOTS, {"ids": list(ids)}).all()
+    ):
+        fields = dict(zip(_COLUMNS, values, strict=True), links=_links(values[0]))
+        content = b'%b,"request":%b}' % (to_json(fields)[:-1], request.encode())
+        found[fields["id"]] = Snapshot(owner, fields["status"] not in UNFINISHED, content)
+    return found
 
 
 def progress_of(session: Session, ids: Collection[str]) -> dict[str, JobProgress]:
@@ -55,11 +54,9 @@ def progress_of(session: Session, ids: Collection[str]) -> dict[str, JobProgress
     return {row.id: JobProgress.model_validate(row, from_attributes=True) for row in rows}
 
 
-def _all_but_request(row: JobRow | Row[*tuple[Any, ...]]) -> dict[str, Any]:
-    path = f"/jobs/{row.id}"
-    links = {"self": path} | {name: f"{path}/{name}" for name in ("results", "events", "report")}
-    plain = {name: getattr(row, name) for name in _PLAIN_FIELDS}
-    return {"id": row.id} | plain | {"parent": row.parent_id, "links": links}
+def _links(id: str) -> dict[str, str]:
+    path = f"/jobs/{id}"
+    return {"self": path} | {name: f"{path}/{name}" for name in ("results", "events", "report")}
 
 
 def cancel(session: Session, owner: str, id: str) -> Job:

@@ -1,5 +1,9 @@
 """What a request means, what is refused, and what must not change the answer."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -144,3 +148,14 @@ def test_a_bad_request_is_refused_with_its_cause(history, quick_job, changes, po
     with pytest.raises(InvalidRequestError, match=cause) as refusal:
         outpace.run(quick_job | changes, history)
     assert [error.pointer for error in refusal.value.errors] == [pointer]
+
+
+def test_the_first_job_of_a_process_runs_torch_on_one_thread_like_the_rest():
+    script = """
+import numba, torch
+from outpace.jobs import reproducible
+with reproducible():
+    numba.get_num_threads()
+    print(torch.get_num_threads())"""
+    environment = os.environ | {"NUMBA_NUM_THREADS": "3"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment) == b"1\n"

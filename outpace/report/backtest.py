@@ -3,7 +3,8 @@
 from calendar import month_abbr
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from statistics import NormalDist
+
+from scipy.special import stdtrit
 
 from outpace.report import terms
 from outpace.report.backtest_charts import MOST_LINES, History, spread_chart
@@ -39,7 +40,6 @@ from outpace.specs import backtest as spec
 from outpace.specs.backtest_result import BacktestResult, Metrics, Performance, Spread
 from outpace.specs.data import Span
 
-_ERRORS_IN_INTERVAL = NormalDist().inv_cdf(0.975)
 _MOST_OPEN_YEARS = 15
 
 Entries = list[tuple[str, Performance]]
@@ -125,8 +125,10 @@ def _verdict(leader: _Leader, result: BacktestResult) -> Verdict:
 
 
 def _against_benchmark(name: str, metrics: Metrics, frequency: float | None, facts: str) -> Verdict:
-    """The interval is the normal one for a mean, which takes the periods as independent."""
-    if metrics.information_ratio is None or metrics.tracking_error is None:
+    """The interval is Student's for a mean, which takes the periods as independent."""
+    if metrics.tracking_error is None:
+        return Verdict("neutral", "One period is too few to judge by", facts)
+    if metrics.information_ratio is None:
         return Verdict("neutral", f"{name} moved in step with the benchmark", facts)
     lead = metrics.information_ratio * metrics.tracking_error
     evidence = f"Its mean return less the benchmark's was {percent(lead)} a year"
@@ -134,7 +136,7 @@ def _against_benchmark(name: str, metrics: Metrics, frequency: float | None, fac
         headline = f"{name} {'led' if lead > 0 else 'trailed'} the benchmark"
         return Verdict("neutral", headline, f"{evidence}. {facts}")
     years = metrics.span.periods / frequency
-    doubt = _ERRORS_IN_INTERVAL * metrics.tracking_error / years**0.5
+    doubt = stdtrit(metrics.span.periods - 1, 0.975) * metrics.tracking_error / years**0.5
     evidence += f" (95% interval {between(lead - doubt, lead + doubt)})"
     if metrics.beta is not None:
         evidence += f", at a beta of {ratio(metrics.beta)} and an alpha of {percent(metrics.alpha)}"

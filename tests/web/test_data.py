@@ -1,0 +1,43 @@
+from playwright.sync_api import expect
+
+from outpace.specs.data import Derivation, ReadOptions
+
+
+def test_each_fault_in_an_upload_is_shown_at_the_field_that_fixes_it(user, history):
+    user.press("Upload")
+    user.is_told("Files", "Choose a file first")
+    user.upload({"undated.csv": (100 * history).to_csv(index=False)}, "Returns")
+    user.is_told("Periods in a year", "periods_per_year")
+    user.field("Periods in a year").fill("12")
+    user.press("Upload")
+    user.is_told("Unit of returns", "percent")
+    user.field("Unit of returns").select_option("Percent")
+    user.fits_a_phone()
+    user.press("Upload")
+    stocks = history["stocks"]
+    row = user.page.locator("tr", has_text="stocks")
+    expect(row).to_contain_text(f"{(1 + stocks).prod() ** (1 / 20) - 1:.1%}")
+    expect(row).to_contain_text(f"{stocks.std() * 12**0.5:.1%}")
+    user.was_refused(422, 422)
+    user.press("Delete")
+    expect(user.page.locator("h1")).to_have_text("Start with your data")
+    expect(user.page.get_by_role("link", name="undated")).to_have_count(0)
+
+
+def test_every_option_that_an_error_may_name_has_a_field(server):
+    for view, options in ("datasets", ReadOptions), ("derive", Derivation):
+        source = server.http.get(f"/static/views/{view}.js").text
+        assert [name for name in options.model_fields if f'field("/{name}"' not in source] == []
+
+
+def test_data_sets_of_two_frequencies_are_combined(user):
+    user.unfold("How to read it")
+    user.follow("combined")
+    for sample in "US market", "The S&P 500":
+        user.page.get_by_label(sample).check()
+    user.press("Make the data set")
+    user.is_told("Frequency", "periods in a year differ")
+    user.was_refused(422)
+    user.field("Frequency").select_option("Monthly")
+    user.press("Make the data set")
+    expect(user.page.locator("tbody tr")).to_have_count(25)

@@ -1,0 +1,180 @@
+"""From an upload to a report, for each kind of job."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from tests.web.visitor import MARKUP
+
+TICKERS = "SPY", "AAA", "BBB", "CCC", "DDD"
+
+
+@pytest.fixture
+def uploaded(user, history):
+    table = history.rename(columns={"stocks": MARKUP, "bills": "__proto__"})
+    user.upload({"<i>mine.csv": table.to_csv()}, "Returns")
+    expect(user.page.locator("h1")).to_have_text("<i>mine")
+    return user
+
+
+def yahoo_downloads():
+    """DDD is listed a year late."""
+    random, dates = np.random.default_rng(2), pd.date_range("2018-01-01", periods=200, freq="W-MON")
+    market = random.normal(0.002, 0.02, len(dates))
+    for ticker in TICKERS:
+        close = 50 * np.cumprod(1 + market + random.normal(0, 0.01, len(dates)) * (ticker != "SPY"))
+        columns = dict.fromkeys(["Open", "High", "Low", "Close", "Adj Close"], close.round(4))
+        table = pd.DataFrame(columns | {"Volume": 1000}, dates.rename("Date"))
+        yield f"{ticker}.csv", table[52 * (ticker == "DDD") :].to_csv()
+
+
+def start_quickly(user):
+    user.field("Horizon").fill("1")
+    user.unfold("More settings")
+    user.field("Training").select_option("Quick and rough")
+    user.field("Test paths").fill("500")
+    user.fits_a_phone()
+    user.press("Start")
+
+
+def job_of(user, server):
+    return server.http.get(user.page.url.partition("#")[2]).json()
+
+
+def test_a_policy_is_trained_reported_and_asked_for_orders(uploaded, server):
+    user = uploaded
+    user.follow("Train a policy")
+    user.field("Target over the benchmark").fill("2.9")
+    user.field("Trading cost").fill("5")
+    start_quickly(user)
+    report, job = user.report(), job_of(user, server)
+    assert job["request"]["benchmark"] == {MARKUP: 0.7, "__proto__": 0.3}
+    assert job["request"]["objective"]["beta"] == 0.029
+    result = server.http.get(job["links"]["results"]).json()
+    assert result["verdict"]["summary"].startswith(report.locator(".verdict h2").inner_text())
+    expect(report.get_by_role("heading", name=f"Weight in {MARKUP}")).to_be_visible()
+    user.fits_a_phone()
+
+    user.follow("Ask for an allocation")
+    user.field("Time since the start").fill("3")
+    user.press("Get the allocation")
+    user.is_told("Time since the start", "past the horizon")
+    user.was_refused(422)
+    user.field("Time since the start").fill("0")
+    user.press("Get the allocation")
+    row = user.page.locator(".allocation tr", has_text=MARKUP)
+    expect(row).to_contain_text(f"{result['opening_weights'][MARKUP]:.1%}")
+    user.page.get_by_label("Also work out the orders").check()
+    expect(row).to_have_count(0)
+    user.field("Cash").fill("100")
+    for price in user.field("Price of a share").locator("input").all():
+        price.fill("1")
+    user.press("Get the allocation")
+    expect(row).to_contain_text("Buy")
+    user.fits_a_phone()
+    (record, _) = server.http.get(f"/policies/{result['policy']}/allocations").json()["items"]
+    expect(row).to_contain_text(f"Buy {record['allocations'][0]['orders'][MARKUP]}")
+
+    user.follow("Report")
+    user.report()
+    user.press("Delete")
+    expect(user.page.locator("h1")).to_have_text("Jobs")
+    user.was_refused(409)  # It asks again before it deletes the record of allocations.
+    assert server.http.get(job["links"]["self"]).status_code == 404
+
+
+def test_a_sweep_has_a_table_and_leads_to_its_runs(uploaded):
+    user = uploaded
+    user.follow("Compare settings")
+    user.field("Targets over the benchmark").fill("1.5, 40")
+    start_quickly(user)
+    user.is_told("Targets over the benchmark", "less than or equal to 25%")
+    user.was_refused(422)
+    user.field("Targets over the benchmark").fill("1.5")
+    user.press("Start")
+    expect(user.report().get_by_role("rowheader", name="beta 1.5%, 130/30")).to_be_visible()
+    user.fits_a_phone()
+    user.unfold("The reports of its 2 runs")
+    user.follow("Long-only policy")
+    user.sees("as a run of")
+    expect(user.report().locator("h1")).to_contain_text("Long-only policy")
+
+
+def test_yahoo_downloads_become_an_index_tracker(user, server):
+    downloads = dict(yahoo_downloads())
+    for name in "SPY.csv", "AAA.csv":  # One download at a time, and then the rest.
+        user.choose_files({name: downloads.pop(name)})
+    user.upload(downloads, "Prices")
+    expect(user.page.locator("tbody td:first-child")).to_have_count(len(TICKERS))
+    user.fits_a_phone()
+    user.follow("Track an index")
+    user.field("Where returns are missing").select_option("Refuse to run")
+    user.press("Start")
+    user.is_told("Where returns are missing", "DDD")
+    user.was_refused(422)
+    user.field("Where returns are missing").select_option("Leave out the assets with gaps")
+    user.unfold("More settings")
+    user.field("Refits behind the intervals").fill("10")
+    user.press("Start")
+    expect(user.report().locator("h1")).to_contain_text("to track SPY")
+    user.fits_a_phone()
+    weights = server.http.get(job_of(user, server)["links"]["results"]).json()["recommended"][
+        "weights"
+    ]
+    user.follow("Ask for an allocation")
+    expect(user.page.locator(".allocation tbody tr")).to_have_count(len(weights))
+
+
+def test_a_backtests_report_opens_offline_and_keeps_names_as_text(uploaded, visit, tmp_path):
+    user = uploaded
+    user.follow("Run a backtest")
+    user.field("Name").fill(MARKUP)
+    user.press("Add a strategy")
+    user.field("Rule").select_option("Buy and hold")
+    user.field("Name").fill(MARKUP)
+    user.press("Start")
+    user.is_told("Name", "Another strategy has this name")
+    user.field("Name").fill("")
+    user.press("Start")
+    user.report()
+    with user.page.expect_download() as download:
+        user.press("Download the report")
+    download.value.save_as(saved := tmp_path / "report.html")
+
+    reader = visit(saved.as_uri())
+    wealth = reader.page.locator("figure", has_text="Wealth").first
+    expect(wealth.locator(".trace")).to_have_count(3)
+    wealth.locator(".plot").hover()
+    expect(wealth.locator(".hoverlayer")).to_contain_text(MARKUP[:39])
+    wealth.get_by_role("button", name="Buy and hold").click()
+    expect(wealth.locator(".scatterlayer .trace")).to_have_count(2)
+    reader.page.locator("section", has_text="Holdings and drawdowns").locator("summary").click()
+    expect(reader.page.locator("details[open] .scatterlayer .trace")).to_have_count(3)
+    reader.fits_a_phone()
+
+
+def test_a_running_job_shows_its_progress_and_can_be_cancelled(user, server):
+    user.follow("US market")
+    user.follow("Train a policy")
+    user.press("Edit as JSON")
+    request = json.loads(user.field("Request").input_value())
+    user.field("Request").fill(json.dumps(request | {"training": {"step": 5}}))
+    user.press("Start")
+    user.is_told("Request", "/training/step: Unknown field")
+    user.was_refused(422)
+    user.field("Request").fill(json.dumps(request | {"training": {"steps": 100_000}}))
+    user.press("Start")
+    user.sees("Training loss")
+    job = job_of(user, server)
+    assert server.http.get(job["links"]["report"]).status_code == 202
+    user.press("Cancel")
+    user.sees("The job was cancelled")
+    assert server.http.get(job["links"]["report"]).status_code == 409
+    user.follow("Change and run again")
+    assert json.loads(user.field("Request").input_value())["seed"] == job["request"]["seed"]
+    user.follow("Jobs")
+    expect(user.page.locator(".listing tbody tr").first).to_contain_text("Cancelled")
+    user.fits_a_phone()

@@ -7,6 +7,9 @@ MARKUP = "</script><img src=x onerror=alert(1)><b>&amp;%{y}"
 """A name that HTML, embedded JSON or plotly would each act on, if it were not kept as text."""
 
 
+_FITS = "() => innerWidth <= 360 && document.documentElement.scrollWidth <= innerWidth"
+
+
 class Visitor:
     """Uses a page as a person does, by its words, and notes what goes wrong behind it."""
 
@@ -83,7 +86,5 @@ class Visitor:
     def fits_a_phone(self):
         self.page.set_viewport_size({"width": 360, "height": 700})
         for frame in self.page.frames:
-            expect(frame.locator("html")).to_have_js_property(
-                "scrollWidth", frame.evaluate("innerWidth")
-            )
+            frame.wait_for_function(_FITS, polling=20)
         self.page.set_viewport_size({"width": 1200, "height": 800})

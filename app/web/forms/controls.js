@@ -93,6 +93,7 @@ export function someOf(options, usual = "none") {
   const labels = options.map(([, label], at) => h("label", { className: "check" }, boxes[at], label));
   const tick = (checked) => () => boxes.forEach((box, at) => labels[at].hidden || (box.checked = checked));
   const filter = h("input", { type: "search", placeholder: "Find", ariaLabel: "Find" });
+  filter.onkeydown = (event) => event.key !== "Enter"; // It would start the job.
   filter.oninput = () => labels.forEach((each) => (each.hidden = !each.textContent.toLowerCase().includes(filter.value.toLowerCase())));
   const tools = options.length >= FILTER_FROM && div("actions", filter, button("All", tick(true), "link"), button("None", tick(false), "link"));
   const read = () => {

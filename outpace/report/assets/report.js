@@ -12,7 +12,7 @@ function axis(own, house) {
 }
 
 function sizeOf(plot) {
-  return { width: plot.clientWidth, height: plot.clientHeight };
+  return { width: Math.floor(plot.getBoundingClientRect().width), height: plot.clientHeight };
 }
 
 function draw(plot) {

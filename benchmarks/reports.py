@@ -15,7 +15,7 @@ from app.store.reports import Material
 from benchmarks.service import fresh_server, on_data
 from benchmarks.timing import median_seconds
 from outpace import sweep
-from outpace.report import compose
+from outpace.report import compose, render
 from outpace.report.charts import Chart
 from outpace.specs.sweep import SweepRequest
 from tests import market_data
@@ -91,9 +91,11 @@ def measure(name, outcome):
     sections = compose(outcome.request, outcome.result, own).sections
     charts = [each for section in sections for each in section.blocks if isinstance(each, Chart)]
     seconds = median_seconds(stored.render, 0.5, 3)
+    drawing = median_seconds(lambda: render(outcome.request, outcome.result, own), 0.5, 3)
     peer = median_seconds(lambda: through_plotly(charts), 0.5, 3)
     sizes = (f"{len(each) / 1e6:.1f} MB" for each in (stored.result, stored.render()))
-    print(f"| {name} | {' | '.join(sizes)} | {seconds:.3f} s | {seconds / peer:.2f} |", flush=True)
+    times = f"{seconds:.2f} s | {drawing:.3f} s | {drawing / peer:.2f}"
+    print(f"| {name} | {' | '.join(sizes)} | {times} |", flush=True)
     return seconds
 
 
@@ -110,6 +112,6 @@ def first_over_http():
 
 
 if __name__ == "__main__":
-    print("| Job | Result | Report | Time | Over plotly's |\n|---|---|---|---|---|")
+    print("| Job | Result | Report | From JSON | `render` | Over plotly's |\n|---|---|---|---|---|---|")
     times = [measure(name, make()) for name, make in CASES.items()] + [first_over_http()]
     sys.exit(0 if max(times) < TARGET_SECONDS else "A target was missed.")

@@ -112,6 +112,7 @@ def first_over_http():
 
 
 if __name__ == "__main__":
-    print("| Job | Result | Report | From JSON | `render` | Over plotly's |\n|---|---|---|---|---|---|")
+    print("| Job | Result | Report | From JSON | `render` | Over plotly's |")
+    print("|---" * 6 + "|")
     times = [measure(name, make()) for name, make in CASES.items()] + [first_over_http()]
     sys.exit(0 if max(times) < TARGET_SECONDS else "A target was missed.")

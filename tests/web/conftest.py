@@ -15,8 +15,7 @@ QUIET = [
     "--disable-sync",
     "--no-first-run",
 ]
-PATIENCE_MS = 120_000
-"""The first job may have to compile the kernels."""
+PATIENCE_MS = 30_000
 
 
 # Not for the session: playwright keeps an event loop running, which other tests would trip over.

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from tests.web.visitor import MARKUP
+from outpace.data.samples import EXAMPLE_BACKTEST
+from tests.web.visitor import JOB_MS, MARKUP
 
 TICKERS = "SPY", "AAA", "BBB", "CCC", "DDD"
 
@@ -129,12 +130,12 @@ def test_yahoo_downloads_become_an_index_tracker(user, server):
 
 
 def test_a_backtests_report_opens_offline_and_keeps_names_as_text(uploaded, visit, tmp_path):
-    user = uploaded
+    user, name = uploaded, "%{y} <a href='/'>&amp;</a></script>"
     user.follow("Run a backtest")
-    user.field("Name").fill(MARKUP)
+    user.field("Name").fill(name)
     user.press("Add a strategy")
     user.field("Rule").select_option("Buy and hold")
-    user.field("Name").fill(MARKUP)
+    user.field("Name").fill(name)
     user.press("Start")
     user.is_told("Name", "Another strategy has this name")
     user.field("Name").fill("")
@@ -148,12 +149,22 @@ def test_a_backtests_report_opens_offline_and_keeps_names_as_text(uploaded, visi
     wealth = reader.page.locator("figure", has_text="Wealth").first
     expect(wealth.locator(".trace")).to_have_count(3)
     wealth.locator(".plot").hover()
-    expect(wealth.locator(".hoverlayer")).to_contain_text(MARKUP[:39])
+    expect(wealth.locator(".hoverlayer")).to_contain_text(name)
     wealth.get_by_role("button", name="Buy and hold").click()
     expect(wealth.locator(".scatterlayer .trace")).to_have_count(2)
     reader.page.locator("section", has_text="Holdings and drawdowns").locator("summary").click()
     expect(reader.page.locator("details[open] .scatterlayer .trace")).to_have_count(3)
     reader.fits_a_phone()
+
+
+def test_a_served_report_draws_under_its_own_policy(visit, server):
+    job = server.http.post("/jobs", json=EXAMPLE_BACKTEST).json()
+    server.wait(job["id"])
+    reader = visit(server.http.base_url.join(job["links"]["report"]))
+    reader.sees("Data: US market, small and value tilts")
+    expect(reader.page.locator(".plot").first.locator(".trace")).to_have_count(2)
+    assert reader.page.evaluate("origin") == "null"
+    assert server.http.get("/jobs/unknown/report").status_code == 404
 
 
 def test_a_running_job_shows_its_progress_and_can_be_cancelled(user, server):
@@ -167,7 +178,7 @@ def test_a_running_job_shows_its_progress_and_can_be_cancelled(user, server):
     user.was_refused(422)
     user.field("Request").fill(json.dumps(request | {"training": {"steps": 100_000}}))
     user.press("Start")
-    user.sees("Training loss")
+    user.sees("Training loss", JOB_MS)
     job = job_of(user, server)
     assert server.http.get(job["links"]["report"]).status_code == 202
     user.press("Cancel")

@@ -1,8 +1,6 @@
 import pytest
-from playwright.sync_api import expect
 
 from app.local_server import local_server
-from outpace.data.samples import EXAMPLE_BACKTEST
 
 KEY = "a-key-for-this-test-alone-0123456789"
 
@@ -27,15 +25,6 @@ def test_with_keys_the_page_asks_for_one_and_never_puts_it_in_an_address(visit, 
         user.press("Sign out")
         user.sees("This service needs an API key")
         user.was_refused(401, 401, 401)
-
-
-def test_a_served_report_draws_under_its_own_policy(visit, server):
-    job = server.http.post("/jobs", json=EXAMPLE_BACKTEST, headers={"Prefer": "wait=60"}).json()
-    reader = visit(server.http.base_url.join(job["links"]["report"]))
-    reader.sees("Data: US market, small and value tilts")
-    expect(reader.page.locator(".plot").first.locator(".trace")).to_have_count(2)
-    assert reader.page.evaluate("origin") == "null"
-    assert server.http.get("/jobs/unknown/report").status_code == 404
 
 
 def test_the_api_docs_work_offline(visit, server):

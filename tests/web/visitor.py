@@ -3,7 +3,9 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
-MARKUP = "</script><img src=x onerror=alert(1)><b>&amp;%{y}"
+JOB_MS = 200_000
+"""A server's first job may have to compile the kernels."""
+MARKUP = "</script><img src=x onerror=alert(1)><b>&amp;"
 """A name that HTML, embedded JSON or plotly would each act on, if it were not kept as text."""
 
 
@@ -54,8 +56,10 @@ class Visitor:
     def unfold(self, title):
         self.page.locator("summary", has_text=title).click()
 
-    def sees(self, text):
-        expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible()
+    def sees(self, text, patience=None):
+        expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible(
+            timeout=patience
+        )
 
     def is_told(self, label, text):
         """That the field is marked, and that its own description holds the error."""
@@ -78,7 +82,7 @@ class Visitor:
     def report(self):
         """The framed report, once every chart that is open has been drawn."""
         frame = self.page.frame_locator("iframe")
-        expect(frame.locator(".verdict h2")).to_be_visible()
+        expect(frame.locator(".verdict h2")).to_be_visible(timeout=JOB_MS)
         expect(frame.locator(".plot:not(details *):not(:has(.trace, .hm))")).to_have_count(0)
         assert frame.locator("img, b").count() == 0
         return frame

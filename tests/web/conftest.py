@@ -29,8 +29,13 @@ def browser():
 
 
 @pytest.fixture(scope="package")
-def server(browser, tmp_path_factory):
-    with local_server(tmp_path_factory.mktemp("home")) as started:
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture(scope="package")
+def server(browser, home):
+    with local_server(home) as started:
         yield started
 
 

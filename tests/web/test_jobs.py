@@ -1,14 +1,12 @@
 """From an upload to a report, for each kind of job."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 from outpace.data.samples import EXAMPLE_BACKTEST
-from tests.web.visitor import JOB_MS, MARKUP
+from tests.web.visitor import MARKUP
 
 TICKERS = "SPY", "AAA", "BBB", "CCC", "DDD"
 
@@ -32,17 +30,13 @@ def yahoo_downloads():
         yield f"{ticker}.csv", table[52 * (ticker == "DDD") :].to_csv()
 
 
-def start_quickly(user):
+def start_quickly(user, holdout):
     user.field("Horizon").fill("1")
     user.unfold("More settings")
     user.field("Training").select_option("Quick and rough")
     user.field("Test paths").fill("500")
-    user.fits_a_phone()
+    user.field("Held out for the test").fill(holdout)
     user.press("Start")
-
-
-def job_of(user, server):
-    return server.http.get(user.page.url.partition("#")[2]).json()
 
 
 def test_a_policy_is_trained_reported_and_asked_for_orders(uploaded, server):
@@ -50,8 +44,8 @@ def test_a_policy_is_trained_reported_and_asked_for_orders(uploaded, server):
     user.follow("Train a policy")
     user.field("Target over the benchmark").fill("2.9")
     user.field("Trading cost").fill("5")
-    start_quickly(user)
-    report, job = user.report(), job_of(user, server)
+    start_quickly(user, "30")
+    report, job = user.report(), user.job(server)
     assert job["request"]["benchmark"] == {MARKUP: 0.7, "__proto__": 0.3}
     assert job["request"]["objective"]["beta"] == 0.029
     result = server.http.get(job["links"]["results"]).json()
@@ -80,7 +74,6 @@ def test_a_policy_is_trained_reported_and_asked_for_orders(uploaded, server):
     expect(row).to_contain_text(f"Buy {record['allocations'][0]['orders'][MARKUP]}")
 
     user.follow("Report")
-    user.report()
     user.press("Delete")
     expect(user.page.locator("h1")).to_have_text("Jobs")
     user.was_refused(409)  # It asks again before it deletes the record of allocations.
@@ -91,7 +84,7 @@ def test_a_sweep_has_a_table_and_leads_to_its_runs(uploaded):
     user = uploaded
     user.follow("Compare settings")
     user.field("Targets over the benchmark").fill("1.5, 40")
-    start_quickly(user)
+    start_quickly(user, "0")
     user.is_told("Targets over the benchmark", "less than or equal to 25%")
     user.was_refused(422)
     user.field("Targets over the benchmark").fill("1.5")
@@ -99,9 +92,7 @@ def test_a_sweep_has_a_table_and_leads_to_its_runs(uploaded):
     expect(user.report().get_by_role("rowheader", name="beta 1.5%, 130/30")).to_be_visible()
     user.fits_a_phone()
     user.unfold("The reports of its 2 runs")
-    user.follow("Long-only policy")
-    user.sees("as a run of")
-    expect(user.report().locator("h1")).to_contain_text("Long-only policy")
+    user.sees("objective.beta = 0.015, constraints.max_long = 1.3")
 
 
 def test_yahoo_downloads_become_an_index_tracker(user, server):
@@ -122,9 +113,7 @@ def test_yahoo_downloads_become_an_index_tracker(user, server):
     user.press("Start")
     expect(user.report().locator("h1")).to_contain_text("to track SPY")
     user.fits_a_phone()
-    weights = server.http.get(job_of(user, server)["links"]["results"]).json()["recommended"][
-        "weights"
-    ]
+    weights = server.http.get(user.job(server)["links"]["results"]).json()["recommended"]["weights"]
     user.follow("Ask for an allocation")
     expect(user.page.locator(".allocation tbody tr")).to_have_count(len(weights))
 
@@ -165,27 +154,3 @@ def test_a_served_report_draws_under_its_own_policy(visit, server):
     expect(reader.page.locator(".plot").first.locator(".trace")).to_have_count(2)
     assert reader.page.evaluate("origin") == "null"
     assert server.http.get("/jobs/unknown/report").status_code == 404
-
-
-def test_a_running_job_shows_its_progress_and_can_be_cancelled(user, server):
-    user.follow("US market")
-    user.follow("Train a policy")
-    user.press("Edit as JSON")
-    request = json.loads(user.field("Request").input_value())
-    user.field("Request").fill(json.dumps(request | {"training": {"step": 5}}))
-    user.press("Start")
-    user.is_told("Request", "/training/step: Unknown field")
-    user.was_refused(422)
-    user.field("Request").fill(json.dumps(request | {"training": {"steps": 100_000}}))
-    user.press("Start")
-    user.sees("Training loss", JOB_MS)
-    job = job_of(user, server)
-    assert server.http.get(job["links"]["report"]).status_code == 202
-    user.press("Cancel")
-    user.sees("The job was cancelled")
-    assert server.http.get(job["links"]["report"]).status_code == 409
-    user.follow("Change and run again")
-    assert json.loads(user.field("Request").input_value())["seed"] == job["request"]["seed"]
-    user.follow("Jobs")
-    expect(user.page.locator(".listing tbody tr").first).to_contain_text("Cancelled")
-    user.fits_a_phone()

@@ -87,8 +87,12 @@ class Visitor:
         assert frame.locator("img, b").count() == 0
         return frame
 
+    def job(self, server):
+        """The one on show."""
+        return server.http.get(self.page.url.partition("#")[2]).json()
+
     def fits_a_phone(self):
+        """The visit goes on at that width."""
         self.page.set_viewport_size({"width": 360, "height": 700})
         for frame in self.page.frames:
             frame.wait_for_function(_FITS, polling=20)
-        self.page.set_viewport_size({"width": 1200, "height": 800})

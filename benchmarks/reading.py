@@ -36,9 +36,15 @@ def made_up(days, assets):
     return pd.bdate_range("1990", periods=days).strftime("%Y-%m-%d"), returns
 
 
-def wide(days, assets):
+def as_prices(returns):
+    return (100 * np.cumprod(1 + returns, axis=1)).round(4)
+
+
+def wide(days, assets, change=np.asarray):
     dates, returns = made_up(days, assets)
-    return as_csv({"date": dates} | {f"S{number}": row for number, row in enumerate(returns)})
+    return as_csv(
+        {"date": dates} | {f"S{number}": row for number, row in enumerate(change(returns))}
+    )
 
 
 def long(days, assets):
@@ -56,10 +62,10 @@ def seconds(action, *arguments, **options):
     return time.perf_counter() - start
 
 
-def post(server, content, status=201):
+def post(server, content, status=201, values="returns"):
     """With the plainest client, which takes the least from the server's cores."""
     connection = http.client.HTTPConnection(server.http.base_url.host, server.http.base_url.port)
-    connection.request("POST", "/datasets?values=returns", content)
+    connection.request("POST", f"/datasets?values={values}", content)
     reply = connection.getresponse()
     body = reply.read()
     assert reply.status == status, body[:300]
@@ -72,19 +78,26 @@ def settle(server):
     post(server, wide(300, 500))
 
 
+def race(server, name, content, values):
+    pairs = []
+    for _ in range(5):
+        ours = seconds(post, server, content, values=values)
+        time.sleep(0.7)  # The database tidies up after the reply, which must not slow pandas.
+        pairs.append((ours, seconds(pd.read_csv, io.BytesIO(content))))
+    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+    print(
+        f"{name}, {len(content) / 1e6:.0f} MB: upload {ours:.2f} s, pandas {theirs:.2f} s, "
+        f"ratio {ours / theirs:.2f}"
+    )
+
+
 def upload():
     content = wide(DAYS, ASSETS)
     with fresh_server() as server:
         settle(server)
-        pairs = [
-            (seconds(post, server, content), seconds(pd.read_csv, io.BytesIO(content)))
-            for _ in range(5)
-        ]
-        ours, theirs = map(statistics.median, zip(*pairs, strict=True))
-        print(
-            f"{len(content) / 1e6:.0f} MB: upload {ours:.2f} s, pandas {theirs:.2f} s, "
-            f"ratio {ours / theirs:.2f}"
-        )
+        race(server, "Returns to 6 places", content, "returns")
+        race(server, "Prices to 4 places", wide(DAYS, ASSETS, as_prices), "prices")
+        race(server, "Returns in full", wide(DAYS, ASSETS, np.expm1), "returns")
         sender, waits = threading.Thread(target=post, args=(server, content)), []
         sender.start()
         while sender.is_alive():
@@ -107,6 +120,8 @@ def growth():
         idle = psutil.Process(server.process.pid).memory_info().rss
         for days, assets in (2500, 1500), (5000, 1500), (5000, 3000), (10_000, 3000):
             content = wide(days, assets)
+            post(server, content)
+            time.sleep(1)
             took = seconds(post, server, content)
             print(
                 f"{days:,} days, {assets:,} assets: {1e9 * took / len(content):.1f} s a GB, peak "

@@ -1,11 +1,13 @@
 """Uploading and reading data sets."""
 
+import io
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Header, Query, Request, Response
+from starlette.background import BackgroundTask
 from starlette.datastructures import UploadFile
 
 from app.routes.context import Owner, PageQuery, Transaction, in_transaction
@@ -46,7 +48,10 @@ class UploadOptions(ReadOptions):
 
 async def _uploaded(request: Request) -> list[File]:
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        return [File(await request.body())]
+        body = io.BytesIO()  # It grows in place, where `request.body()` would hold all twice.
+        async for chunk in request.stream():
+            body.write(chunk)
+        return [File(body.getvalue())]
     async with request.form(max_files=MOST_ASSETS) as form:
         parts = [part for _, part in form.multi_items()]
         files = [part for part in parts if isinstance(part, UploadFile)]
@@ -56,35 +61,38 @@ async def _uploaded(request: Request) -> list[File]:
 
 
 async def _store(
-    request: Request, response: Response, owner: str, name: str | None, make: Callable[[], Panel]
-) -> Dataset:
+    request: Request, owner: str, name: str | None, make: Callable[[], Panel]
+) -> Response:
     """No connection is held while the panel is made, and other requests keep their threads."""
-    row = await to_thread.run_sync(lambda: datasets.new_row(owner, name, make()), limiter=_READERS)
-    dataset = await in_transaction(request, datasets.add, row)
-    response.headers["Location"] = f"/datasets/{dataset.id}"
-    return dataset
+    packed = await to_thread.run_sync(lambda: datasets.Packed.of(make()), limiter=_READERS)
+    database = request.state.database
+    async with request.state.connections:
+        dataset = await to_thread.run_sync(datasets.add_durably, database, owner, name, packed)
+    tidy = BackgroundTask(in_transaction, request, datasets.tidy)
+    headers = {"Location": f"/datasets/{dataset.id}"}
+    return Response(dataset.model_dump_json(), 201, headers, "application/json", tidy)
 
 
-@router.post("", status_code=201, openapi_extra={"requestBody": _UPLOAD_BODY})
+@router.post(
+    "", status_code=201, response_model=Dataset, openapi_extra={"requestBody": _UPLOAD_BODY}
+)
 async def upload_dataset(
-    options: Annotated[UploadOptions, Query()], owner: Owner, request: Request, response: Response
-) -> Dataset:
+    options: Annotated[UploadOptions, Query()], owner: Owner, request: Request
+) -> Response:
     """Stores a CSV, TSV, Excel, Parquet or JSON file, or a zip or gzip of one.
 
     Several files, in a multipart upload or a zip, are joined by date.
     """
     files, limit = await _uploaded(request), request.state.settings.max_body_bytes
     read = partial(read_files, files, options, options.name, limit)
-    return await _store(request, response, owner, options.name, read)
+    return await _store(request, owner, options.name, read)
 
 
-@router.post("/derived", status_code=201)
-async def derive_dataset(
-    body: DeriveRequest, owner: Owner, request: Request, response: Response
-) -> Dataset:
+@router.post("/derived", status_code=201, response_model=Dataset)
+async def derive_dataset(body: DeriveRequest, owner: Owner, request: Request) -> Response:
     """Joins, compounds, deflates or funds data sets. The result does not depend on them."""
     sources = await in_transaction(request, datasets.load_sources, owner, body.datasets)
-    return await _store(request, response, owner, body.name, partial(derive, sources, body))
+    return await _store(request, owner, body.name, partial(derive, sources, body))
 
 
 @router.get("")

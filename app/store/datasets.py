@@ -1,34 +1,79 @@
 """Data sets. Once stored, one never changes."""
 
+import sqlite3
 from contextlib import suppress
+from dataclasses import dataclass
 
-from sqlalchemy import select, update
+from sqlalchemy import Connection, func, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from app.store.database import Database
 from app.store.lookup import find
-from app.store.tables import DatasetRow, JobRow
+from app.store.tables import DatasetRow, Document, JobRow
 from outpace.data.panel import MOST_CELLS, Panel
 from outpace.data.samples import SAMPLES
 from outpace.errors import ConflictError, InvalidRequestError, NotFoundError, name_some
 from outpace.specs.service import Dataset
 
 
+@dataclass(frozen=True)
+class Packed:
+    """A panel ready to be stored. Making one takes a while, and needs no transaction."""
+
+    summary: Document
+    parts: list[memoryview]
+
+    @classmethod
+    def of(cls, panel: Panel) -> "Packed":
+        return cls(panel.summary().model_dump(), panel.stored_parts())
+
+
 def describe(row: DatasetRow) -> Dataset:
     return Dataset(id=row.id, name=row.name, created_at=row.created_at, **row.summary)
 
 
-def new_row(owner: str | None, name: str | None, panel: Panel, id: str | None = None) -> DatasetRow:
-    """Takes a while for a large panel, so it needs no transaction."""
-    summary = panel.summary().model_dump()
-    return DatasetRow(id=id, owner=owner, name=name, summary=summary, content=panel.to_bytes())
-
-
-def add(session: Session, row: DatasetRow) -> Dataset:
+def add(
+    session: Session, owner: str | None, name: str | None, packed: Packed, id: str | None = None
+) -> Dataset:
+    row = DatasetRow(id=id, owner=owner, name=name, summary=packed.summary)
+    connection = session.connection().connection.driver_connection
+    is_sqlite = isinstance(connection, sqlite3.Connection)
+    size = sum(map(len, packed.parts))
+    row.content = func.zeroblob(size) if is_sqlite else b"".join(packed.parts)
     session.add(row)
     session.flush()
+    if isinstance(connection, sqlite3.Connection):
+        # As a parameter it would be copied twice, once while no other thread can run.
+        with connection.blobopen(DatasetRow.__tablename__, "content", row.number) as blob:
+            for part in packed.parts:
+                blob.write(part)
     return describe(row)
+
+
+def add_durably(database: Database, owner: str, name: str | None, packed: Packed) -> Dataset:
+    """Commits it, and leaves SQLite's copying of its log into its main file to `tidy`."""
+    with database.kw["bind"].connect() as connection, database(bind=connection) as session:
+        pages = _pragma(connection, "wal_autocheckpoint")
+        try:
+            _pragma(connection, "wal_autocheckpoint=0")
+            dataset = add(session, owner, name, packed)
+            session.commit()
+        finally:
+            session.rollback()
+            _pragma(connection, f"wal_autocheckpoint={pages}")
+    return dataset
+
+
+def tidy(session: Session) -> None:
+    _pragma(session.connection(), "wal_checkpoint")
+
+
+def _pragma(connection: Connection, statement: str) -> object:
+    driver = connection.connection.driver_connection
+    if isinstance(driver, sqlite3.Connection):
+        return driver.execute(f"PRAGMA {statement}").fetchone()[0]
+    return None
 
 
 def load(session: Session, owner: str, id: str) -> Panel:
@@ -67,7 +112,7 @@ def install_samples(database: Database) -> None:
         # Another replica may be doing the same.
         with suppress(IntegrityError), database.begin() as session:
             if not session.scalar(select(DatasetRow.id).where(DatasetRow.id == id)):
-                add(session, new_row(None, sample.name, sample.panel(), id))
+                add(session, None, sample.name, Packed.of(sample.panel()), id)
     _complete_summaries(database)
 
 

@@ -12,11 +12,10 @@ from outpace.data.frames import as_panel, finished, frame_figures, require_value
 from outpace.data.panel import MOST_CELLS, Panel
 from outpace.data.reading import documents, workbooks
 from outpace.data.reading.figures import Figures
-from outpace.data.reading.grid import Grid, Table
+from outpace.data.reading.grid import Grid, Table, first_texts
 from outpace.data.reading.layouts import read_table
 from outpace.data.reading.tables import find_tables
 from outpace.data.reading.text import as_utf8, tables_in_text
-from outpace.data.reading.timeline import first_cells
 from outpace.data.reading.words import name_choices
 from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError, OutpaceError
@@ -140,8 +139,8 @@ def _in_grids(grids: Iterator[Grid]) -> list[Table]:
 def _choose(tables: list[Table], wanted: str | None) -> Table:
     if not tables:
         raise InvalidDataError(
-            "Found 0 rows of numbers. Give a table whose first row must name the columns, with a "
-            "row for each date below it."
+            "Found 0 rows of numbers. Give a table with a row for each date; its first row "
+            "must name the columns."
         )
     if wanted is None:
         # Beside a history, a row or two of numbers is a cover sheet or a summary.
@@ -175,7 +174,7 @@ def _choose(tables: list[Table], wanted: str | None) -> Table:
 
 def _describe(number: int, table: Table) -> str:
     title = table.title or ", ".join(filter(None, table.header[-1]))[:60]
-    start = first_cells(replace(table, columns=table.columns[:1]))[0][:30]
+    start = first_texts(table.columns[0], 1)[0][:30]
     return f'{number} "{title}" ({len(table.rows):,} rows{f" from {start}" if start else ""})'
 
 

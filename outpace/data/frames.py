@@ -19,6 +19,7 @@ from outpace.data.reading.timeline import in_order, read_timeline
 from outpace.errors import InvalidDataError, name_some
 from outpace.specs.data import ReadOptions
 
+_BLOCK_ROWS = 32
 _UNWRITABLE = re.compile("[\x00-\x1f\ud800-\udfff]")
 
 
@@ -72,8 +73,8 @@ def as_panel(figures: Figures, options: ReadOptions) -> Panel | None:
         return None
     given = given.remarking(*findings.uneven_rows(given))
     if options.values == "prices":
-        panel = _from_prices(given)
-        doubts = plausibility.check_prices(given, panel, options)
+        levels, panel = given.extremes, _from_prices(given)
+        doubts = plausibility.check_prices(panel, levels, options)
     else:
         panel, doubts = given, plausibility.check_returns(given, figures.with_sign, options)
     return panel.remarking(*doubts, *findings.jumps(panel))
@@ -143,6 +144,7 @@ def _frequency(dates: Dates | None, options: ReadOptions) -> float:
 
 
 def _from_prices(given: Panel) -> Panel:
+    """The returns take the place of the prices in memory."""
     if len(given) < 2:
         raise InvalidDataError("Found 1 row of prices, and a return needs two.")
     prices, signals = given.returns, np.isin(given.assets, given.signals)
@@ -155,16 +157,14 @@ def _from_prices(given: Panel) -> Panel:
         )
         given.refuse_cells((prices <= 0) & ~signals, reason, "/values")
     with np.errstate(all="ignore"):
-        returns = prices[1:] / prices[:-1]
-        returns -= 1
-        returns[:, signals] = prices[1:, signals]
-        panel = replace(
-            given.rows(1, len(given)),
-            returns=returns,
-            first_row=1,
-            opened=None if given.dates is None else str(given.dates[0]),
-            closures=closures.in_prices(given),
-        )
+        closed, returns = closures.in_prices(given), prices[:-1]
+        for start in range(0, len(returns), _BLOCK_ROWS):
+            earlier = returns[start : start + _BLOCK_ROWS]
+            later = prices[start + 1 : start + 1 + _BLOCK_ROWS]
+            earlier[:] = np.where(signals, later, later / earlier - 1)
+    opened = None if given.dates is None else str(given.dates[0])
+    panel = replace(given.rows(1, len(given)), returns=returns, first_row=1)
+    panel = replace(panel, opened=opened, closures=closed)
     if np.isinf(panel.extremes).any():
         panel.refuse_cells(np.isinf(returns), "is the return that its prices imply.")
     return panel

@@ -173,19 +173,25 @@ class Panel:
 
     def _statistics(self) -> dict[str, AssetStatistics]:
         present = ~np.isnan(self.returns)
-        count = present.sum(axis=0)
-        firsts, lasts = present.argmax(axis=0), len(self) - 1 - present[::-1].argmax(axis=0)
-        growth, squares = np.zeros((2, len(self.assets)))
+        count, growth, total, squares = np.zeros((4, len(self.assets)))
+        firsts, lasts = np.zeros_like(count, int), np.full_like(count, len(self) - 1, int)
+        late, early = ~present[0], ~present[-1]
+        firsts[late] = present[:, late].argmax(axis=0)
+        lasts[early] -= present[::-1, early].argmax(axis=0)
+        # In blocks that stay in the cache, and need no second copy of the whole.
+        block = 2**16 // len(self.assets) + 1
         with np.errstate(all="ignore"):
-            mean = np.sum(self.returns, axis=0, where=present) / count
-            # In blocks that stay in the cache, and need no second copy of the whole.
-            block = 2**17 // len(self.assets) + 1
             for start in range(0, len(self), block):
                 rows, known = self.returns[start : start + block], present[start : start + block]
-                growth += np.where(known, np.log1p(rows), 0).sum(axis=0)
-                squares += (np.where(known, rows - mean, 0) ** 2).sum(axis=0)
+                whole = known.all()
+                rows = rows if whole else np.where(known, rows, 0)
+                count += len(rows) if whole else known.sum(axis=0)
+                growth += np.log1p(rows).sum(axis=0)
+                total += rows.sum(axis=0)
+                squares += np.einsum("ij,ij->j", rows, rows)
             annual = np.expm1(growth / count * self.periods_per_year)
-            volatility = np.sqrt(squares / np.maximum(count - 1, 0) * self.periods_per_year)
+            variance = np.maximum(squares - total**2 / count, 0) / np.maximum(count - 1, 0)
+            volatility = np.sqrt(variance * self.periods_per_year)
         return {
             name: AssetStatistics(
                 annual_return=annual[at] if np.isfinite(annual[at]) else None,
@@ -214,7 +220,13 @@ class Panel:
         )
 
     def to_bytes(self) -> bytes:
-        """The stored form: safetensors of `returns`, `days` since 1970 if dated, and `header`."""
+        return b"".join(self.stored_parts())
+
+    def stored_parts(self) -> list[memoryview]:
+        """The stored form: safetensors of `returns`, `days` since 1970 if dated, and `header`.
+
+        It comes in parts because the library's writer would copy the returns twice.
+        """
         header = {
             "assets": self.assets,
             "periods_per_year": self.periods_per_year,
@@ -223,13 +235,19 @@ class Panel:
             "opened": self.opened,
             "closures": self.closures,
         }
-        text = json.dumps(header).encode()
-        tensors: dict[str, NDArray[Any]] = {
-            "returns": np.ascontiguousarray(self.returns),
-            "header": np.frombuffer(text, np.uint8),
+        tensors: dict[str, tuple[str, NDArray[Any]]] = {
+            "returns": ("F64", np.ascontiguousarray(self.returns, "<f8")),
+            **({} if self.dates is None else {"days": ("I64", self.dates.astype("<i8"))}),
+            "header": ("U8", np.frombuffer(json.dumps(header).encode(), np.uint8)),
         }
-        days = {} if self.dates is None else {"days": self.dates.astype(np.int64)}
-        return safetensors.numpy.save(tensors | days)
+        index, end = {}, 0
+        for name, (kind, array) in tensors.items():
+            span = end, (end := end + array.nbytes)
+            index[name] = {"dtype": kind, "shape": array.shape, "data_offsets": span}
+        text = json.dumps(index).encode()
+        text += b" " * (-len(text) % 8)
+        opening = memoryview(len(text).to_bytes(8, "little") + text)
+        return [opening, *(array.ravel().view(np.uint8).data for _, array in tensors.values())]
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Panel":

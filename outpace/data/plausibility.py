@@ -43,8 +43,8 @@ def check_returns(panel: Panel, with_sign: Collection[str], options: ReadOptions
     return doubts
 
 
-def check_prices(prices: Panel, panel: Panel, options: ReadOptions) -> list[Remark]:
-    """`panel` holds the returns that `prices` imply."""
+def check_prices(panel: Panel, levels: NDArray[np.float64], options: ReadOptions) -> list[Remark]:
+    """`panel` holds the returns that the prices imply, and `levels` the prices' extremes."""
     held, sample = ~np.isin(panel.assets, panel.signals), _sample(panel)
     enough = (~np.isnan(sample)).sum(axis=0) >= 12
     if options.unit is None and (doubted := held & enough & _is_wild(sample, panel)).any():
@@ -55,7 +55,7 @@ def check_prices(prices: Panel, panel: Panel, options: ReadOptions) -> list[Rema
             "/values",
         )
     # Returns plus one lie about 1, and so does each undo half of the move before it.
-    lowest, highest = prices.extremes
+    lowest, highest = levels
     doubts = []
     for column in np.flatnonzero(held & enough & (lowest < 1) & (lowest > 0.3) & (highest < 2)):
         moves = np.nan_to_num(panel.returns[:, column])

@@ -143,7 +143,7 @@ def database(request, tmp_path):
 
 def test_deleting_under_a_job_that_is_just_submitted_is_a_conflict(database, history):
     with database.begin() as session:
-        id = datasets.add(session, datasets.new_row("me", None, read(history.to_csv()))).id
+        id = datasets.add(session, "me", None, datasets.Packed.of(read(history.to_csv()))).id
 
     def submit(*_):
         with database.begin() as other:
@@ -158,9 +158,9 @@ def test_deleting_under_a_job_that_is_just_submitted_is_a_conflict(database, his
 def test_a_data_set_of_the_first_version_gets_its_statistics(database):
     summary = {"assets": ["a"], "signals": ["vix"], "periods": 3, "periods_per_year": 12}
     summary |= {"start": "2000-01-31", "end": "2000-03-31", "notes": []}
-    content = (FILES / "dataset.safetensors").read_bytes()
+    old = datasets.Packed(summary, [memoryview((FILES / "dataset.safetensors").read_bytes())])
     with database.begin() as session:
-        before = datasets.add(session, DatasetRow(owner="me", summary=summary, content=content))
+        before = datasets.add(session, "me", None, old)
     datasets.install_samples(database)
     with database.begin() as session:
         after = datasets.describe(session.scalar(select(DatasetRow).filter_by(id=before.id)))

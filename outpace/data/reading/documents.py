@@ -188,7 +188,7 @@ def frame_table(frame: pd.DataFrame) -> Table:
 def _frame_column(cells: "pd.Series[Any] | pd.Index", as_labels: bool) -> Column:
     """Whole numbers may be dates or ids, so they are text, like all else but fractions."""
     if cells.dtype.kind == "f" and not as_labels:
-        return pa.array(cells.to_numpy(np.float64, na_value=np.nan))
+        return cells.to_numpy(np.float64, na_value=np.nan)
     if cells.dtype.kind in "iu":
         return pa.array(cells).cast(pa.string()).fill_null("")
     codes, values = pd.factorize(cells)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from outpace.data.dates import Dates
 from outpace.data.panel import require_size
-from outpace.data.reading.grid import Column, Table, trimmed
+from outpace.data.reading.grid import Column, Table, is_text, trimmed
 from outpace.data.reading.identities import Owners
 from outpace.data.reading.numbers import Numbers, is_number, kinds_of, likely_mark, read_numbers
 from outpace.data.reading.timeline import Timeline
@@ -20,6 +20,8 @@ from outpace.specs.data import ReadOptions
 _CODES = [-99.99, -999, -999.99, -9999]
 _DECIMAL_CODES = [*_CODES, -44, -55, -66, -77, -88, -99]
 _TILE = 256
+
+Flags = np.bool_ | NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -62,26 +64,47 @@ def read_figures(
     mark = mark or likely_mark([each.cells for each in series], options)
     signed = set()
 
-    def read(each: Series) -> NDArray[np.float64]:
+    def read(each: Series, is_signal: Flags) -> NDArray[np.float64]:
         numbers = read_numbers(each.cells, mark)
         _check(table, each, numbers, mark, options)
         if numbers.percent is not None:
             signed.update(owners.names if owners else [each.asset])
-        return _as_decimals(each, numbers, options, owners)
+        return _as_decimals(numbers, is_signal, options)
 
+    assets = owners.names if owners else [each.asset for each in series]
+    signals = np.isin(assets, options.signals)
     if owners:
-        assets, values = _pivoted(table, timeline, owners, read(series[0]))
+        assets, values = _pivoted(table, timeline, owners, read(series[0], signals[owners.codes]))
     else:
         _require_distinct(table, timeline, timeline.periods, timeline.count)
-        assets, values = [each.asset for each in series], np.empty((timeline.count, len(series)))
-        in_order = (np.diff(timeline.periods) > 0).all()
-        rows = slice(None) if in_order else timeline.periods
-        # Writing one column at a time would miss the cache at every cell.
-        for start in range(0, len(series), _TILE):
-            tile = np.array([read(each) for each in series[start : start + _TILE]])
-            values[rows, start : start + _TILE] = tile.T
+        if (whole := _in_place(table, series, signals, options)) is not None:
+            values = whole
+        else:
+            values = np.empty((timeline.count, len(series)))
+            # Writing one column at a time would miss the cache at every cell.
+            for start in range(0, len(series), _TILE):
+                part = slice(start, start + _TILE)
+                values[:, part] = np.array([*map(read, series[part], signals[part])]).T
+        if (np.diff(timeline.periods) < 0).any():
+            values = values[np.argsort(timeline.periods)]
     found = (*remarks, *timeline.remarks, *(remark for each in series for remark in each.remarks))
     return Figures(values, assets, timeline.dates, found, frozenset(signed))
+
+
+def _in_place(
+    table: Table, series: Sequence[Series], signals: Flags, options: ReadOptions
+) -> NDArray[np.float64] | None:
+    """The table's own array, if that holds just these columns."""
+    floats = [id(column) for column in table.columns if not is_text(column)]
+    if table.floats is None or floats != [id(each.cells) for each in series]:
+        return None
+    if table.floats.shape[1] != len(series) or any(each.in_percent for each in series):
+        return None
+    for start in range(0, len(table.floats), _TILE):
+        rows = table.floats[start : start + _TILE]
+        if (decimals := _as_decimals(Numbers(rows), signals, options)) is not rows:
+            rows[:] = decimals
+    return table.floats
 
 
 def _check(table: Table, series: Series, numbers: Numbers, mark: str, options: ReadOptions) -> None:
@@ -138,23 +161,16 @@ def _check(table: Table, series: Series, numbers: Numbers, mark: str, options: R
         )
 
 
-def _as_decimals(
-    series: Series, numbers: Numbers, options: ReadOptions, owners: Owners | None
-) -> NDArray[np.float64]:
+def _as_decimals(numbers: Numbers, is_signal: Flags, options: ReadOptions) -> NDArray[np.float64]:
     values = numbers.values
-    is_signal: bool | NDArray[np.bool_] = series.asset in options.signals
-    if owners and options.signals:
-        is_signal = np.isin(owners.names, options.signals)[owners.codes]
     percent = options.unit == "percent" and options.values == "returns"
-    if np.fmin.reduce(values) <= max(_DECIMAL_CODES):
+    if np.fmin.reduce(values, axis=None) <= max(_DECIMAL_CODES):
         sure = not percent and numbers.percent is None and options.values == "returns"
-        coded = np.isin(values, _CODES) | (
-            np.isin(values, _DECIMAL_CODES) & sure & (is_signal == 0)
-        )
+        coded = np.isin(values, _CODES) | (np.isin(values, _DECIMAL_CODES) & sure & ~is_signal)
         values = np.where(coded, np.nan, values)
     if not percent and numbers.percent is None:
         return values
-    scaled = (percent & (is_signal == 0)) | (False if numbers.percent is None else numbers.percent)
+    scaled = (percent & ~is_signal) | (False if numbers.percent is None else numbers.percent)
     # Rounded, so that 2.89% is the very number that 0.0289 is.
     with np.errstate(over="ignore", invalid="ignore"):
         exact = np.round(values / 100, 14)

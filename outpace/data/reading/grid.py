@@ -20,7 +20,7 @@ MOST_COLUMNS = 2 * MOST_ASSETS
 LONGEST_CELL = 1000
 
 Column = Any
-"""An Arrow array, chunked or not, of text or of float64."""
+"""Text in an Arrow array, chunked or not, or float64 in a numpy array."""
 Rows = NDArray[np.intp]
 
 _PADDING = " \t\r\n\"'\xa0\u202f\u2009\u200b\u200e\u200f\ufeff\x1a"
@@ -59,6 +59,7 @@ class Table:
     Attributes:
         rows: Each row's number in the file, from 1.
         heading: The rows above the header, which may name the asset.
+        floats: An array, (rows, columns), that all the columns of floats are views of.
     """
 
     header: list[list[str]]
@@ -67,6 +68,7 @@ class Table:
     title: str = ""
     heading: Sequence[list[str]] = ()
     remarks: tuple[Remark, ...] = ()
+    floats: NDArray[np.float64] | None = None
 
 
 def require_grid_size(rows: int, columns: int, most_cells: int = MOST_CELLS) -> None:
@@ -101,7 +103,19 @@ def as_text(cell: object) -> str:
 
 
 def is_text(column: Column) -> bool:
-    return bool(column.type == pa.string())
+    return not isinstance(column, np.ndarray)
+
+
+def as_texts(column: Column) -> Column:
+    return (
+        column
+        if is_text(column)
+        else pa.array(column, from_pandas=True).cast(pa.string()).fill_null("")
+    )
+
+
+def first_texts(column: Column, count: int) -> list[str]:
+    return [text.strip() for text in as_texts(column[:count]).to_pylist()]
 
 
 def trimmed(column: Column) -> Column:
@@ -128,10 +142,15 @@ def spread(length: int, count: int) -> Rows:
 
 def distinct(column: Column) -> tuple[list[str], NDArray[np.intp]]:
     """The different texts in the order that they come, and which of them each row has."""
+    column = column if is_text(column) else pa.array(column, from_pandas=True)
     values = pc.unique(column)
     codes = np.asarray(pc.index_in(column, values).to_numpy(zero_copy_only=False), np.intp)
     require_grid_size(len(values), 1, 2_000_000)
-    texts = trimmed(values).to_pylist() if is_text(column) else map(as_text, values.to_pylist())
+    texts = (
+        trimmed(values).to_pylist()
+        if values.type == pa.string()
+        else map(as_text, values.to_pylist())
+    )
     merged: dict[str, int] = {}
     recoded = np.array([merged.setdefault(text, len(merged)) for text in texts], np.intp)
     return list(merged), recoded[codes]

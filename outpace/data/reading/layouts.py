@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from outpace.data.reading import identities, words
 from outpace.data.reading.figures import Figures, Series, read_figures
-from outpace.data.reading.grid import Grid, Table, is_text, mask, spread, trimmed
+from outpace.data.reading.grid import Grid, Table, is_text, mask, spread, take, trimmed
 from outpace.data.reading.headers import Heading, are_fields, read_headings
 from outpace.data.reading.numbers import Kind, is_number, kinds_of, proven_mark, read_numbers
 from outpace.data.reading.timeline import (
@@ -122,12 +122,20 @@ def _blocks(
 
 def _without_empty_rows(table: Table, time: int, columns: list[int]) -> Table:
     """Tables that stand side by side end at different rows."""
-    own = [at for at in (time, *columns) if is_text(table.columns[at])]
-    filled = np.any([mask(pc.not_equal(trimmed(table.columns[at]), "")) for at in own], axis=0)
+    own = [table.columns[at] for at in (time, *columns)]
+    filled = np.any(
+        [
+            mask(pc.not_equal(trimmed(each), "")) if is_text(each) else ~np.isnan(each)
+            for each in own
+        ],
+        axis=0,
+    )
     if np.all(filled):
         return table
-    kept = [c.filter(filled) if at in (time, *columns) else c for at, c in enumerate(table.columns)]
-    return replace(table, columns=kept, rows=table.rows[filled])
+    kept, rows = [*table.columns], np.flatnonzero(filled)
+    for at in time, *columns:
+        kept[at] = take(kept[at], rows)
+    return replace(table, columns=kept, rows=table.rows[filled], floats=None)
 
 
 def _text_columns(table: Table) -> dict[int, bool]:

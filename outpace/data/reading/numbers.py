@@ -85,7 +85,7 @@ def is_number(kinds: NDArray[np.int8]) -> NDArray[np.bool_]:
 
 def read_numbers(column: Column, mark: str) -> Numbers:
     if not is_text(column):
-        return Numbers(_floats(column))
+        return Numbers(column)
     if mark == "point" and (plain := _plain(column)) is not None:
         return Numbers(plain)
     cells = trimmed(column)

@@ -1,22 +1,21 @@
-"""Delimited text. Arrow does the parsing, and holds no lock that other threads need."""
+"""Delimited text: its encoding, its separator and its cells."""
 
 import csv
 import io
 import re
 from collections import Counter
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 from charset_normalizer import from_bytes
 
-from outpace.data.reading import numbers
-from outpace.data.reading.grid import Grid, Table, grid_of, mask, matches, require_grid_size
-from outpace.data.reading.tables import find_tables, is_unbroken
+from outpace.data.reading.bulk import plain_table
+from outpace.data.reading.grid import Grid, Table, grid_of, require_grid_size
+from outpace.data.reading.splitting import count_lines, splitter
+from outpace.data.reading.tables import find_tables
 from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError
 from outpace.specs.data import ReadOptions
@@ -25,7 +24,6 @@ from outpace.specs.data import ReadOptions
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _HEAD_BYTES = 2**20
 _HEAD_LINES = 200
-_BLOCK_BYTES = 2**24
 _MOST_UNEVEN_ROWS = 250_000
 
 _DECLARED = re.compile(r'"?sep=([\t -~])', re.IGNORECASE)
@@ -56,15 +54,16 @@ def tables_in_text(content: bytes, options: ReadOptions) -> list[Table]:
     head = content[:_HEAD_BYTES].splitlines(keepends=True)
     if len(content) > _HEAD_BYTES and len(head) > 1:
         head.pop()
-    lines = [line.decode(errors="ignore").strip("\r\n") for line in head[:_HEAD_LINES]]
+    del head[_HEAD_LINES:]
+    lines = [line.decode(errors="ignore").strip("\r\n") for line in head]
     separator = _separator(lines)
     if separator == " ":
         return tables_in_text(_with_tabs(content), options)
     width = _width(lines, separator)
     try:
         if len(content) > _HEAD_BYTES and options.decimal_mark != "comma":
-            start = _grid(b"".join(head[:_HEAD_LINES]), separator, width)
-            if table := _plain_table(content, start, separator):
+            start = _grid(b"".join(head), separator, width)
+            if table := plain_table(content, head, start, separator):
                 return [table]
         return find_tables(_grid(content, separator, width))
     except (pa.ArrowInvalid, csv.Error) as error:
@@ -110,45 +109,18 @@ def _width(lines: list[str], separator: str) -> int:
     return max(weights, key=weights.__getitem__, default=1)
 
 
-def _parse(
-    content: Any, separator: str, types: list[Any], skip: int = 0, uneven: Any = None
-) -> Any:
-    names = [str(number) for number in range(len(types))]
-    return pyarrow.csv.read_csv(
-        pa.BufferReader(content),
-        # Only a single thread knows the numbers of uneven rows.
-        pyarrow.csv.ReadOptions(
-            use_threads=not uneven,
-            block_size=_BLOCK_BYTES,
-            column_names=names,
-            skip_rows_after_names=skip,
-        ),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=bool(uneven),
-            ignore_empty_lines=False,
-            invalid_row_handler=uneven,
-        ),
-        pyarrow.csv.ConvertOptions(
-            check_utf8=False,
-            column_types=dict(zip(names, types, strict=True)),
-            null_values=numbers.BLANKS,
-        ),
-    )
-
-
 def _grid(content: bytes, separator: str, width: int) -> Grid:
     """Rows of another width, such as titles, are split one by one and put back in their places."""
     if not content or content.isspace():
         return Grid([])
-    require_grid_size(_count_lines(content), width)
+    require_grid_size(max(count_lines(content), count_lines(content, b"\r")), width)
     uneven: dict[int, str] = {}
 
     def keep(row: Any) -> str:
         uneven[row.number - 1] = row.text
         return "skip" if len(uneven) <= _MOST_UNEVEN_ROWS else "error"
 
-    even = _parse(content, separator, [pa.string()] * width, uneven=keep)
+    even = splitter(separator, [False] * width, keep)(content)
     blank_lines = partial(_blank_lines, content, separator) if width > 1 else list
     if not uneven:
         return Grid(even.columns, blank_lines=blank_lines)
@@ -172,50 +144,6 @@ def _split(number: int, text: str, separator: str) -> list[str]:
     return next(csv.reader(lines, delimiter=separator, skipinitialspace=True), [])
 
 
-def _count_lines(content: bytes) -> int:
-    """In pieces, as `bytes.count` would hold up other threads."""
-    octets, ending = np.frombuffer(content, np.uint8), 10 if b"\n" in content else 13
-    starts = range(0, len(octets), _HEAD_BYTES)
-    return sum(int(np.count_nonzero(octets[at : at + _HEAD_BYTES] == ending)) for at in starts)
-
-
 def _blank_lines(content: bytes, separator: str) -> list[int]:
     rows = csv.reader(io.StringIO(content.decode(), newline=""), delimiter=separator)
     return [number for number, cells in enumerate(rows) if len(cells) < 2]
-
-
-def _plain_table(content: bytes, start: Grid, separator: str) -> Table | None:
-    """A large file that goes on as it starts has its figures parsed straight into floats."""
-    try:
-        (table,) = find_tables(start)
-    except ValueError:
-        return None
-    skipped, figures = int(table.rows[0]) - 1, _plain_figures(table)
-    if table.rows[-1] != len(start) or len(table.rows) != len(start) - skipped or not any(figures):
-        return None
-    require_grid_size(_count_lines(content), len(figures))
-    types = [pa.float64() if each else pa.string() for each in figures]
-    try:
-        body = _parse(_without_last_blanks(content), separator, types, skipped)
-    except pa.ArrowInvalid:
-        return None
-    whole = replace(table, columns=body.columns, rows=np.arange(len(body)) + skipped + 1)
-    return whole if is_unbroken(whole) else None
-
-
-def _plain_figures(table: Table) -> list[bool]:
-    """Which columns start with plain numbers. Whole ones may be dates or names, so stay text."""
-    if numbers.proven_mark(table.columns[:20]) != "point":
-        return []
-    cells = pa.concat_arrays(table.columns)
-    blank = mask(pc.is_in(cells, pa.array(numbers.BLANKS)))
-    tests = blank, matches(cells, r"^ *-?[\d.]+([eE][-+]?\d+)? *$"), matches(cells, r"^ *\d+ *$")
-    blank, plain, whole = (each.reshape(len(table.columns), -1) for each in tests)
-    dotted = matches(cells, r"\..*\.").reshape(blank.shape)
-    figures = (blank | plain & ~dotted).all(axis=1) & ~whole.all(axis=1)
-    return [bool(each) for each in np.ravel(figures)]
-
-
-def _without_last_blanks(content: bytes) -> Any:
-    tail = content[-1000:]
-    return pa.py_buffer(content)[: len(content) - len(tail) + len(tail.rstrip(b"\r\n"))]

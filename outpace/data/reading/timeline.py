@@ -11,7 +11,17 @@ from numpy.typing import NDArray
 from outpace.data.dates import Dates, infer_frequency
 from outpace.data.panel import require_size
 from outpace.data.reading import words
-from outpace.data.reading.grid import Column, Rows, Table, as_text, distinct, is_text, take, trimmed
+from outpace.data.reading.grid import (
+    Column,
+    Rows,
+    Table,
+    as_texts,
+    distinct,
+    first_texts,
+    is_text,
+    take,
+    trimmed,
+)
 from outpace.data.reading.labels import MONTHS, is_date, read_dates
 from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError
@@ -66,18 +76,23 @@ def _counts(texts: Sequence[str]) -> NDArray[np.intp] | None:
     return numbers - numbers.min() if consecutive and numbers.min() < 1600 else None
 
 
-def first_cells(table: Table) -> list[str]:
-    """The first cell of each column that is not empty, if that is near the top."""
-    texts = {at: column[:20] for at, column in enumerate(table.columns) if is_text(column)}
-    cells = [""] * len(table.columns)
-    for at, column in texts.items():
-        cells[at] = next(filter(None, map(str.strip, column.to_pylist())), "").strip("\"'")
-    return cells
+def _dated_columns(table: Table) -> list[int]:
+    """Those in which most of the first cells have the form of a date."""
+    found = []
+    for at, column in enumerate(table.columns):
+        cells = (
+            [cell.strip("\"'") for cell in first_texts(column, 5) if cell]
+            if is_text(column)
+            else []
+        )
+        if cells and 2 * sum(map(is_date, cells)) >= len(cells):
+            found.append(at)
+    return found
 
 
 def time_columns(table: Table) -> list[int]:
     """Those that hold dates; without any, the one whose numbers are dates or count the rows."""
-    if found := [at for at, cell in enumerate(first_cells(table)) if is_date(cell)]:
+    if found := _dated_columns(table):
         return found
     named = [
         at
@@ -93,20 +108,20 @@ def time_columns(table: Table) -> list[int]:
     probed = sorted({*range(min(3, len(table.columns))), len(table.columns) - 1})
     if found := [at for at in probed if _is_whole(table, at) and _runs_as_dates(table.columns[at])]:
         return found[:1]
-    blank = not any(row[0] for row in table.header[-1:]) and any(first_cells(table)[:1])
-    return [0] if blank or is_counter(table, 0) else []
+    unnamed = not any(row[0] for row in table.header) and _is_whole(table, 0)
+    return [0] if unnamed or is_counter(table, 0) else []
 
 
 def is_counter(table: Table, at: int) -> bool:
     """Whether the column numbers the rows, from 0 or 1."""
     if len(table.rows) <= 3 or not _is_whole(table, at):
         return False
-    start = [as_text(cell).strip() for cell in table.columns[at][:50].to_pylist()]
+    start = first_texts(table.columns[at], 50)
     return start[0] in ("0", "1") and start == [str(int(start[0]) + k) for k in range(len(start))]
 
 
 def _is_whole(table: Table, at: int) -> bool:
-    cells = [as_text(cell).strip() for cell in table.columns[at][:5].to_pylist()]
+    cells = first_texts(table.columns[at], 5)
     return all(cell.removesuffix(".0").lstrip("-").isdigit() for cell in cells)
 
 
@@ -133,10 +148,10 @@ def with_whole_dates(table: Table) -> Table:
     if len(months) == 12:
         return _unfolded(table, [months[month] for month in range(1, 13)])
     parts = {_PARTS[name]: at for at, name in enumerate(names) if name in _PARTS}
-    if not {0, 1} <= set(parts) or any(map(is_date, first_cells(table))):
+    if not {0, 1} <= set(parts) or _dated_columns(table):
         return table
     used = [parts[part] for part in sorted(parts)]
-    texts = [trimmed(table.columns[at].cast(pa.string())) for at in used]
+    texts = [trimmed(as_texts(table.columns[at])) for at in used]
     kept = [at for at in range(len(names)) if at not in used]
     return replace(
         table,
@@ -147,9 +162,9 @@ def with_whole_dates(table: Table) -> Table:
 
 def _unfolded(table: Table, months: list[int]) -> Table:
     """A fund's table of a row for each year. The months before and after its life are dropped."""
-    years = [as_text(cell).strip() for cell in table.columns[0].to_pylist()]
+    years = first_texts(table.columns[0], len(table.rows))
     require_size(12 * len(years), 1)
-    cells = [take(table.columns[at].cast(pa.string()), np.arange(len(years))) for at in months]
+    cells = [take(as_texts(table.columns[at]), np.arange(len(years))) for at in months]
     order = np.arange(12 * len(years)).reshape(12, -1).T[np.argsort(years, kind="stable")].ravel()
     values = pa.concat_arrays(cells).take(order).fill_null("")
     labels = [f"{years[at % len(years)]}-{at // len(years) + 1:02}" for at in order]

@@ -45,7 +45,7 @@ def snapshots(session: Session, ids: Collection[str]) -> dict[str, Snapshot]:
     ):
         fields = dict(zip(_COLUMNS, values, strict=True), links=_links(values[0]))
         content = b'%b,"request":%b}' % (to_json(fields)[:-1], request.encode())
-        found[fields["id"]] = Snapshot(owner, fields["status"] not in UNFINISHED, content)
+        found[values[0]] = Snapshot(owner, fields["status"] not in UNFINISHED, content)
     return found
 
 

@@ -10,6 +10,7 @@ from app.cli.options import AsCsv, AsJson, DataFiles, JobFile, PolicyFile, Repor
 
 if TYPE_CHECKING:
     from outpace.data.panel import Panel
+    from outpace.jobs import Outcome
     from outpace.policies import Policy
     from outpace.specs.kinds import JobRequest
 
@@ -27,20 +28,14 @@ def run(
     as_csv: AsCsv = False,
 ) -> None:
     """Do a job on local files or a sample, and show the result."""
-    import outpace
     from app.cli import terminal
     from app.cli.delivery import Delivery
     from app.cli.documents import read_job
-    from outpace.client.client import on_dataset
-    from outpace.client.progress_bar import progress_bar
 
     request, delivery = read_job(job_file), Delivery(as_json, as_csv, report, policy)
     delivery.check(request.kind)
     panel = _read_data(request, files or [], given_fields(context))
-    policies = _read_policies(request)
-    with progress_bar("starting") as listener:
-        request = on_dataset(request, None) if files else request
-        outcome = outpace.run(request, panel, policies=policies, progress=listener)
+    outcome = _carry_out(request, panel)
 
     def save_report(path: Path) -> None:
         from outpace.errors import name_some
@@ -55,6 +50,19 @@ def run(
     )
     if _single(request).seed is None:
         terminal.note(f"To repeat this result, add `seed: {_single(outcome.request).seed}`.")
+
+
+def _carry_out(request: "JobRequest", panel: "Panel | None") -> "Outcome":
+    from outpace.client.client import on_dataset
+    from outpace.client.progress_bar import progress_bar
+
+    with progress_bar("loading the libraries") as bar:
+        from app.cli.compiling import telling_of_compiles
+        from outpace import jobs
+
+        request = request if panel is None else on_dataset(request, None)
+        with telling_of_compiles(bar) as listener:
+            return jobs.run(request, panel, policies=_read_policies(request), progress=listener)
 
 
 def _single(request: "JobRequest") -> Any:

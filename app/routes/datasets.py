@@ -16,7 +16,7 @@ from app.store.lookup import find, page
 from app.store.tables import DatasetRow
 from outpace.data.archives import File
 from outpace.data.derived import derive
-from outpace.data.files import read_files, write_csv
+from outpace.data.files import read_files, write_csv, write_json
 from outpace.data.panel import MOST_ASSETS, Panel
 from outpace.errors import InvalidDataError
 from outpace.specs.base import Name
@@ -108,14 +108,15 @@ def get_dataset(id: str, session: Transaction, owner: Owner) -> Dataset:
 @router.get(
     "/{id}/returns", response_model=ReturnsTable, responses={200: {"content": {"text/csv": {}}}}
 )
-def get_returns(
-    id: str, session: Transaction, owner: Owner, accept: Annotated[str, Header()] = ""
-) -> ReturnsTable | Response:
+async def get_returns(
+    id: str, owner: Owner, request: Request, accept: Annotated[str, Header()] = ""
+) -> Response:
     """The returns as they were understood; CSV with `Accept: text/csv`."""
-    panel = datasets.load(session, owner, id)
-    return (
-        Response(write_csv(panel), media_type="text/csv") if "text/csv" in accept else panel.table()
+    panel = await in_transaction(request, datasets.load, owner, id)
+    kind, write = (
+        ("text/csv", write_csv) if "text/csv" in accept else ("application/json", write_json)
     )
+    return Response(await to_thread.run_sync(write, panel, limiter=_READERS), media_type=kind)
 
 
 @router.delete("/{id}", status_code=204)

@@ -22,7 +22,7 @@ def infer_frequency(dates: Dates) -> float | None:
         if len(steps) and np.mean((fewest <= steps) & (steps <= most)) >= 0.9:
             if periods != 252:
                 return periods
-            if np.median(steps) == 1:
+            if 1 in (np.median(steps), np.median(np.busday_count(dates[:-1], dates[1:]))):
                 return 365 if np.mean(~np.is_busday(dates)) > 0.25 else 252
     return None
 

@@ -1,4 +1,4 @@
-"""Panels from files, and as CSV."""
+"""Panels from files, and as CSV and JSON."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import pandas as pd
+from pydantic_core import to_json
 
 from outpace.data.archives import MOST_BYTES, Allowance, File, is_zip, unpacked
 from outpace.data.frames import as_panel, finished, frame_figures, require_values
@@ -144,7 +145,8 @@ def _choose(tables: list[Table], wanted: str | None) -> Table:
         )
     if wanted is None:
         # Beside a history, a row or two of numbers is a cover sheet or a summary.
-        found = [table for table in tables if len(table.rows) > 2] or tables
+        longest = max(len(table.rows) for table in tables)
+        found = [table for table in tables if len(table.rows) > 2 or longest < 12]
     else:
         titles = [table.title.casefold() for table in tables]
         found = (
@@ -176,6 +178,16 @@ def _describe(number: int, table: Table) -> str:
     title = table.title or ", ".join(filter(None, table.header[-1]))[:60]
     start = first_texts(table.columns[0], 1)[0][:30]
     return f'{number} "{title}" ({len(table.rows):,} rows{f" from {start}" if start else ""})'
+
+
+def write_json(panel: Panel) -> str:
+    """A ReturnsTable, written a column at a time so that other threads get their turn."""
+    dates = None if panel.dates is None else panel.dates.astype(str).tolist()
+    columns = b",".join(
+        to_json(name) + b":" + to_json(column.tolist(), inf_nan_mode="null")
+        for name, column in zip(panel.assets, panel.returns.T, strict=True)
+    )
+    return (b'{"dates":%b,"returns":{%b}}' % (to_json(dates), columns)).decode()
 
 
 def write_csv(panel: Panel) -> str:

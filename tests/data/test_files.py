@@ -56,6 +56,7 @@ QUIET_FORMS = {
     "dates across": FRAME.T.to_csv(),
     "year, month, day": "Year,Month,Day"
     + CLEAN[4:].replace("2020-", "2020,").replace("-3", ",3").replace("-2", ",2"),
+    "codes over currencies": f"Code,a,b\nCURRENCY,U$,£\n{BODY}",
     "yyyymmdd": dated(20200131, 20200229, 20200331),
     "ddmmyyyy": dated(31012020, 29022020, 31032020),
     "zones": dated(*(f"{day}T00:00:00+09:00" for day in TABLE["dates"])),
@@ -64,6 +65,7 @@ QUIET_FORMS = {
     "spelled": dated("Friday, January 31st, 2020", "Feb 29, 2020", "31. März 2020"),
     "japanese": dated("2020年1月31日", "2020年2月29日", "2020年3月31日"),
     "json": json.dumps(TABLE),
+    "json with more": json.dumps({"by": "us", "date": TABLE["dates"], "returns": TABLE["returns"]}),
     "json records": FRAME.reset_index().to_json(orient="records", date_format="iso"),
     "json lines": FRAME.reset_index().to_json(orient="records", date_format="iso", lines=True),
     "json by column": FRAME.to_json(date_format="iso"),
@@ -281,6 +283,12 @@ REFUSED = [
     (CLEAN.replace("-0.02", "-0,02"), {}, None, "do not fit the header"),
     (CLEAN.replace("0.04", "0,04"), {}, None, "do not fit the header"),
     (CLEAN.replace("0.03", '"0.03'), {}, None, "Row 3 opens a quotation mark"),
+    ("date,id,ret\n202001,X,0,01\n202001,Y,0,02", {}, None, "do not fit the header"),
+    ("when,a\nFY20 P2,0.01\nFY20 P1,0.02", MONTHLY, None, "Row 2 has 'FY20 P2'"),
+    ("date,a,b\n202001,105p,1\n202002,110p,2", {"values": "prices"}, None, "holds '105p'"),
+    (CLEAN.replace(",a", ",log_return"), {}, "/unit", "logarithmic"),
+    ("Returns in percent\n" + CLEAN, {}, "/unit", "over a speaks of percent"),
+    (json.dumps({"dates": [2, 1], "x": {"a": [0.1, 0.2]}}), MONTHLY, None, "holds no table"),
     (BODY, {}, None, "must name the columns"),
     (CLEAN.replace(",a", ",日本、株").encode("shift_jis"), {}, "/encoding", "give its encoding"),
     (CLEAN, {"encoding": "none"}, "/encoding", "not none text"),
@@ -308,6 +316,18 @@ def test_a_bad_file_is_refused_with_its_cause(text, options, pointer, cause):
     found, detail = refusal(text, **options)
     assert cause in detail
     assert found == pointer
+
+
+def test_a_fund_may_have_a_date_in_its_name():
+    assert read(CLEAN.replace("a,b", "Target Date 2030,Time")).assets == (
+        "Target Date 2030",
+        "Time",
+    )
+
+
+def test_a_first_column_of_figures_is_no_dates_under_a_row_of_units():
+    panel = read("index,a\n,USD\n20000.5,1\n20100.5,2", "prices", periods_per_year=52)
+    assert (panel.assets, panel.dates) == (("index", "a"), None)
 
 
 def test_another_encoding_is_an_option():

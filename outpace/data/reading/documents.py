@@ -21,6 +21,7 @@ from outpace.data.reading.grid import (
     text_column,
 )
 from outpace.data.reading.labels import is_date
+from outpace.data.reading.words import means_date
 from outpace.errors import InvalidDataError, name_some
 
 JSON_FORM = 'Send {"dates": [...], "returns": {"asset": [...]}}, or "prices" for "returns".'
@@ -61,10 +62,14 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def own_form(document: Any) -> tuple[str, pd.DataFrame] | None:
     """What the numbers are, and the table, if the JSON has the form that Outpace gives."""
-    keys = set(document) - {"dates"} if isinstance(document, dict) else set()
-    if keys not in ({"returns"}, {"prices"}) or not isinstance(document[min(keys)], dict):
+    if not isinstance(document, dict):
         return None
-    values, dates, columns = min(keys), document.get("dates"), document[min(keys)]
+    keys = [key for key, part in document.items() if isinstance(part, dict | list)]
+    times = [key for key in keys if means_date(key)][:1]
+    values, *others = [key for key in keys if key not in times] or [""]
+    if others or values not in ("returns", "prices") or not isinstance(document[values], dict):
+        return None
+    dates, columns = document[times[0]] if times else None, document[values]
     if not all(isinstance(each, list) for each in [*columns.values(), dates or []]):
         return None
     series = columns if dates is None else columns | {"the dates": dates or []}
@@ -88,9 +93,17 @@ def json_grids(node: Any, path: tuple[str, ...] = ()) -> Iterator[Grid]:
     """Every part of a document that has rows and columns, named by the keys that lead to it."""
     if (rows := _rows(node)) is not None:
         yield grid_of(rows, text_column(["/".join(path)])[0].as_py())
-    elif isinstance(node, dict) and len(path) < _DEEPEST:
+    elif isinstance(node, dict) and len(path) < _DEEPEST and not _has_dates_apart(node):
         for key, child in node.items():
             yield from json_grids(child, (*path, key))
+
+
+def _has_dates_apart(node: dict[str, Any]) -> bool:
+    """Then a table further in would lose its dates."""
+    return any(
+        means_date(key) and isinstance(part, list) and not _all_flat(part, dict | list)
+        for key, part in node.items()
+    )
 
 
 def _rows(node: Any) -> list[list[Any]] | None:
@@ -139,10 +152,10 @@ def _is_label(key: str) -> bool:
     return is_date(key) or key.lstrip("-").isdigit()
 
 
-def _all_flat(children: list[Any], kind: type) -> bool:
+def _all_flat(children: list[Any], kind: Any) -> bool:
     return all(
         isinstance(child, kind)
-        and not {dict, list} & set(map(type, child.values() if isinstance(child, dict) else child))  # type: ignore[call-overload]
+        and not {dict, list} & set(map(type, child.values() if isinstance(child, dict) else child))
         for child in children
     )
 

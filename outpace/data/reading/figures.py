@@ -12,6 +12,7 @@ from outpace.data.reading.grid import Column, Table, is_text, trimmed
 from outpace.data.reading.identities import Owners
 from outpace.data.reading.numbers import Numbers, is_number, kinds_of, likely_mark, read_numbers
 from outpace.data.reading.timeline import Timeline
+from outpace.data.reading.words import other_unit
 from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError, name_some
 from outpace.specs.data import ReadOptions
@@ -98,8 +99,10 @@ def _in_place(
     floats = [id(column) for column in table.columns if not is_text(column)]
     if table.floats is None or floats != [id(each.cells) for each in series]:
         return None
-    if table.floats.shape[1] != len(series) or any(each.in_percent for each in series):
+    if table.floats.shape[1] != len(series):
         return None
+    for each in series:
+        _check(table, each, Numbers(each.cells), "point", options)
     for start in range(0, len(table.floats), _TILE):
         rows = table.floats[start : start + _TILE]
         if (decimals := _as_decimals(Numbers(rows), signals, options)) is not rows:
@@ -141,11 +144,21 @@ def _check(table: Table, series: Series, numbers: Numbers, mark: str, options: R
             "columns.",
             "/values",
         )
+    if (
+        options.values == "returns"
+        and options.unit != "decimal"
+        and (unit := other_unit(series.heading))
+    ):
+        raise InvalidDataError(
+            f"The heading of {series.heading} speaks of {unit}. Convert them to simple returns, or "
+            "say unit=decimal if that is what they are.",
+            "/unit",
+        )
     if options.values == "prices" or options.unit:
         return
     if numbers.percent is None and series.in_percent:
         raise InvalidDataError(
-            f"The heading of {series.heading} speaks of percent. Say unit=percent if 1.5 means "
+            f"A heading over {series.heading} speaks of percent. Say unit=percent if 1.5 means "
             "1.5%, or unit=decimal if 0.015 does.",
             "/unit",
         )

@@ -9,6 +9,7 @@ from outpace.data.reading.grid import Table
 
 _UNNAMED = re.compile(r"Unnamed: \d+(_level_\d+)?")
 _UNIT = re.compile(r"[(\[].*[)\]]|%|[$€£¥]|(in )?(percent|pct|%)|units?|USD|EUR|GBP|JPY|CHF")
+_PERCENT_TITLE = re.compile(r"\bin (percent|%)|\(%\)", re.IGNORECASE)
 _AFFIX = re.compile(r"[._ :|-]+")
 
 
@@ -25,7 +26,8 @@ def read_headings(table: Table, labels: Sequence[int]) -> list[Heading]:
     """`labels` are the columns of dates."""
     rows = [[_cleaned(cell) for cell in row] for row in table.header]
     figures = [at for at in range(len(table.columns)) if at not in labels]
-    percent = [any(words.says_percent(row[at]) for row in rows) for at in range(len(rows[0]))]
+    titled = any(_PERCENT_TITLE.search(cell) for row in table.heading for cell in row)
+    percent = [titled or any(map(words.says_percent, cells)) for cells in zip(*rows, strict=True)]
     worded = [row for row in rows if not _all(row, figures, _UNIT)] or rows
     fields = max(worded, key=lambda row: sum(bool(words.field_of(row[at])) for at in figures))
     if are_fields([fields[at] for at in figures]):
@@ -95,7 +97,10 @@ def _names(rows: list[list[str]], figures: list[int], labels: Sequence[int]) -> 
     telling = [row for row in rows if _are_distinct([row[at] for at in named])]
     telling = [row for row in telling if all(row[at] for at in named)]
     marked = [row for row in rows if any(words.means_date(row[at]) for at in labels)]
-    if chosen := [row for row in telling if row in marked] or telling:
+    labelled = [
+        row for row in telling if any(words.asset_rank(row[at]) is not None for at in labels)
+    ]
+    if chosen := [row for row in telling if row in marked] or labelled or telling:
         return chosen[-1]
     levels = [_filled(row) for row in rows[:-1]] + rows[-1:]
     if not all(rows[-1][at] for at in named):  # The rows above are titles.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from outpace.data.panel import MOST_ASSETS
 from outpace.data.reading import words
 from outpace.data.reading.grid import Table, distinct
-from outpace.data.reading.headers import Heading
+from outpace.data.reading.headers import Heading, are_fields
 from outpace.data.reading.timeline import Timeline
 from outpace.data.reading.words import name_choices
 from outpace.data.remarks import Remark
@@ -66,6 +66,12 @@ def find_owners(
             "Several columns may say which asset a row is about, and they disagree, as when a "
             "ticker changes or is used again. Choose one with asset_column, best a permanent id: "
             f"{name_choices(each.column for each in found.values())}.",
+            "/asset_column",
+        )
+    if not stated and are_fields(best.names):
+        raise InvalidDataError(
+            f"{best.column} names fields, not assets. Give each field a column of its own, or say "
+            f"asset_column={best.column} and choose one with columns.",
             "/asset_column",
         )
     return best

@@ -36,6 +36,8 @@ _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? +")
 _FILLER = re.compile(r"(?<=\d)(st|nd|rd|th)\b|\b(of|de)\b|[年月日년월일]")
 _PERIOD_START = re.compile(r"^\d{4}-\d\d-\d\d/(?=\d{4}-)")
 _TOKEN = re.compile(r"[0-9]+|[^\W\d_]+")
+# 01.2020, or 2020.01 as a number, which makes October 2020.1.
+_MONTH_WITH_POINT = re.compile(r"[01]\d\.[12]\d{3}|[12]\d{3}\.([01]\d|1)")
 _NUMERAL = re.compile(r"-?[0-9]{1,19}(\.[0-9]+)?")
 _ALLOWED = re.compile(r"[\w ./,'-]{5,40}")
 _GROUPED = re.compile(r"[\d,.']*[,'][\d,.']*|\d+[ .]\d+|-.*")
@@ -60,6 +62,8 @@ def is_date(text: str) -> bool:
 
 def read_dates(texts: Sequence[str], order: str | None) -> Reading:
     """`texts` are distinct, and in the file's order. A time or a zone never shifts the day."""
+    if all(_MONTH_WITH_POINT.fullmatch(text) for text in texts):
+        texts = [text.ljust(7, "0").replace(".", "/") for text in texts]
     bare = [_TIME.sub("", text[:80].lower()) for text in texts]
     if 2 * sum(bool(_NUMERAL.fullmatch(text)) for text in bare) > len(bare):
         values = np.array([float(text) if _NUMERAL.fullmatch(text) else np.nan for text in bare])
@@ -179,7 +183,7 @@ def _regular(
         frequency, days = infer_frequency(dates), (dates[-1] - dates[0]).astype(int)
         if len(dates) >= fewest and frequency and len(dates) > 0.5 * frequency * days / 365:
             unbroken.append(order)
-    if decisive and unbroken != [decisive]:
+    if decisive and unbroken and unbroken != [decisive]:
         return [order for order in orders if order != decisive or order in unbroken]
     return unbroken or orders
 

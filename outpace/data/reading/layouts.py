@@ -16,6 +16,7 @@ from outpace.data.reading.numbers import Kind, is_number, kinds_of, proven_mark,
 from outpace.data.reading.timeline import (
     in_order,
     is_counter,
+    is_whole,
     read_timeline,
     time_columns,
     with_whole_dates,
@@ -26,6 +27,7 @@ from outpace.errors import InvalidDataError
 from outpace.specs.data import ReadOptions
 
 _NO_DIVIDENDS = "These columns are not marked as adjusted, so dividends may be left out of returns"
+_ODD_FIGURE = r"^\W*\d+[.,]\d+[^.]*$|^\W*\d+ ?[a-z]{1,4}$|^-?(?i:inf|infinity)$"
 _UNUSED = "These columns hold no prices or returns, and were left out"
 
 
@@ -149,7 +151,7 @@ def _text_columns(table: Table) -> dict[int, bool]:
         cells = trimmed(pc.unique(table.columns[at]))
         kinds = kinds_of(cells)
         # Cells such as "1.2x" are figures in a form that is unknown, and must be refused as such.
-        odd = mask(pc.match_substring_regex(cells, r"^\W*\d+[.,]\d+[^.]*$|^-?[iI]nf"))
+        odd = mask(pc.match_substring_regex(cells, _ODD_FIGURE))
         lettered = (kinds == Kind.MISSING).all() and mask(pc.utf8_is_alpha(cells)).all()
         letters = lettered and words.asset_rank(table.header[-1][at]) is not None
         if not (is_number(kinds) | odd).any() and (
@@ -167,7 +169,7 @@ def _is_spare(
         return True
     if time is None or at in worded:
         return False
-    if words.means_date(heading.name) and not heading.name.isupper():
+    if words.is_date_word(heading.name) and not heading.name.isupper() and is_whole(table, at):
         return True
     return at < time and (is_counter(table, at) or (at == 0 and not heading.name))
 
@@ -199,6 +201,7 @@ def _read_part(part: _Part, options: ReadOptions, mark: str | None) -> Figures:
         unused = [Remark(_UNUSED, False, name) for name in part.names(part.texts) if name]
         return read(series, remarks=[*table.remarks, *unused])
     part = replace(part, figures=[at for at in part.figures if at not in names])
+    _require_names(part)
     at = _value_column(part, part.figures, options)
     remarks = [*table.remarks, *owners.remarks, *identities.splices(table, owners, part.headings)]
     only = _series(part, at, owners.names[0] if len(owners.names) == 1 else "")
@@ -243,6 +246,7 @@ def _wide(part: _Part, options: ReadOptions, mark: str | None) -> Iterator[Serie
 
 
 def _require_names(part: _Part) -> None:
+    """Of the columns of numbers, of which there must be one."""
     if not part.figures:
         example = "".join(
             f" Row {part.table.rows[0]} of {part.headings[at].name} holds "
@@ -251,7 +255,8 @@ def _require_names(part: _Part) -> None:
         )
         raise InvalidDataError(f"The table has no column of numbers.{example}")
     for at in part.figures:
-        if not part.headings[at].name:
+        # A long table's one column of figures needs no name.
+        if not part.headings[at].name and (len(part.figures) > 1 or not part.texts):
             values = read_numbers(part.table.columns[at], "point").values
             raise InvalidDataError(
                 f"Row {part.table.rows[np.argmax(~np.isnan(values))]} has a number in column "

@@ -34,6 +34,7 @@ from outpace.errors import InvalidDataError
 
 _MOST_OTHER_ROWS = 5_000
 _MOST_TABLES = 200
+_LIKE_A_DATE = re.compile(r"\d[\W\d]*([^\W\d]{1,3}[\W\d]+)*")
 _LEFT_OUT = "These rows are not data, and were left out"
 
 
@@ -140,11 +141,16 @@ def _sort_rows(grid: Grid, key: _Key) -> tuple[Rows, list[_Row]]:
     """The rows of data, and those that are neither data nor empty."""
     data = _is_data(grid.columns[key.column], key)
     rest = np.flatnonzero(~data)
-    kinds = kinds_of(grid.cells(rest)).reshape(len(grid.columns), len(rest)).T
+    cells, shape = grid.cells(rest), (len(grid.columns), len(rest))
+    kinds = kinds_of(cells).reshape(shape).T
+    # A single letter is a mark for a gap among figures, and a name where there are none.
+    letters = matches(cells, "^[A-Z]$").reshape(shape).T & ~is_number(kinds).any(
+        axis=1, keepdims=True
+    )
     filled = (kinds != Kind.EMPTY).any(axis=1)
+    kinds[letters & ((len(grid.columns) > 1) | (rest < data.argmax()))[:, None]] = Kind.TEXT
     if not key.dated:
-        # Above the first row of data, letters are names and not marks for a gap.
-        first = min(data.argmax(), *rest[is_number(kinds).any(axis=1)][:1], len(grid))
+        first = min([data.argmax(), *rest[filled][:1]])
         data[rest[filled & (kinds != Kind.TEXT).all(axis=1) & (rest > first)]] = True
         if (~filled).any() and _is_undated(grid.columns[key.column].filter(data)):
             data[_gap_rows(grid, rest[~filled], data)] = True
@@ -257,7 +263,7 @@ def _may_be_data(row: _Row, key: _Key, ending: bool, attached: bool) -> bool:
     if not row.has_figures:  # In a table of one column, a word may stand for a figure.
         return not row.kinds.size and (not ending or bool(re.search(r"\d[.,]\d", row.label)))
     worded = key.dated and bool(row.label) and not any(map(str.isdigit, row.label))
-    return not ending or (attached and not worded) or row.label[:1].isdigit()
+    return not ending or (attached and not worded) or bool(_LIKE_A_DATE.fullmatch(row.label[:40]))
 
 
 def _is_preamble(grid: Grid, draft: _Draft) -> bool:

@@ -23,6 +23,7 @@ from outpace.data.reading.grid import (
     trimmed,
 )
 from outpace.data.reading.labels import MONTHS, is_date, read_dates
+from outpace.data.reading.numbers import Kind, kinds_of
 from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError
 
@@ -98,7 +99,7 @@ def time_columns(table: Table) -> list[int]:
         at
         for at in range(len(table.columns))
         if any(words.means_date(row[at]) for row in table.header)
-        and (at == 0 or _is_whole(table, at))
+        and (at == 0 or is_whole(table, at))
     ]
     if (
         dated := [at for at in named if _counts(distinct(table.columns[at])[0]) is None]
@@ -106,21 +107,27 @@ def time_columns(table: Table) -> list[int]:
     ):
         return dated
     probed = sorted({*range(min(3, len(table.columns))), len(table.columns) - 1})
-    if found := [at for at in probed if _is_whole(table, at) and _runs_as_dates(table.columns[at])]:
+    if found := [at for at in probed if is_whole(table, at) and _runs_as_dates(table.columns[at])]:
         return found[:1]
-    unnamed = not any(row[0] for row in table.header) and _is_whole(table, 0)
-    return [0] if unnamed or is_counter(table, 0) else []
+    unnamed = not any(row[0] for row in table.header) and is_whole(table, 0)
+    # Labels that are not understood may be in any order, so they are refused and not left out.
+    starts = first_texts(table.columns[0], 5)
+    labels = (kinds_of(pa.array(starts, pa.string())) == Kind.TEXT).all() and len(
+        set(starts)
+    ) == len(starts)
+    labels = labels and words.asset_rank(table.header[-1][0]) is None and len(table.columns) > 1
+    return [0] if unnamed or labels or is_counter(table, 0) else []
 
 
 def is_counter(table: Table, at: int) -> bool:
     """Whether the column numbers the rows, from 0 or 1."""
-    if len(table.rows) <= 3 or not _is_whole(table, at):
+    if len(table.rows) <= 3 or not is_whole(table, at):
         return False
     start = first_texts(table.columns[at], 50)
     return start[0] in ("0", "1") and start == [str(int(start[0]) + k) for k in range(len(start))]
 
 
-def _is_whole(table: Table, at: int) -> bool:
+def is_whole(table: Table, at: int) -> bool:
     cells = first_texts(table.columns[at], 5)
     return all(cell.removesuffix(".0").lstrip("-").isdigit() for cell in cells)
 

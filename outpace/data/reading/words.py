@@ -77,6 +77,17 @@ def means_date(name: str) -> bool:
     return plain(name) in _DATES or "date" in re.split(r"[\W_]+", name[:200].casefold())
 
 
+def is_date_word(name: str) -> bool:
+    """Stricter than `means_date`, which would take in a target date fund."""
+    return plain(name) in _DATES
+
+
+def other_unit(name: str) -> str | None:
+    if re.search(r"(^|[\W_])(log|ln)[\W_]?ret", name[:200], re.IGNORECASE):
+        return "logarithmic returns"
+    return "basis points" if re.search(r"[(\[_](in )?bps?\b", name[:200]) else None
+
+
 def asset_rank(name: str) -> int | None:
     """For a column that names assets, how readable its names are: 0 is the most."""
     word = plain(name)

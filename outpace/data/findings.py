@@ -22,8 +22,8 @@ _MOST_JUMPS_AN_ASSET = 200
 def with_gaps_noted(panel: Panel) -> Panel:
     """A job never runs on a gap, so this is no warning."""
     panel = replace(panel, remarks=tuple(r for r in panel.remarks if not r.text.startswith(GAPS)))
-    gaps = panel.describe_gaps()
-    return replace(panel, remarks=(Remark(GAPS, False, gaps), *panel.remarks)) if gaps else panel
+    gaps = [Remark(GAPS, False, place) for place in panel.gap_places()]
+    return replace(panel, remarks=(*gaps, *panel.remarks))
 
 
 def uneven_rows(panel: Panel) -> list[Remark]:

@@ -96,9 +96,7 @@ def _without(
             f"Every asset has gaps: {name_some(sorted(dropped))}. Set data.gaps to trim_dates.",
             "/data/gaps",
         )
-    seen = panel.rows(rows.start, rows.stop)
-    remarks = [
-        Remark(_DROPPED, True, seen.columns([name]).describe_gaps()) for name in sorted(dropped)
-    ]
+    places = panel.rows(rows.start, rows.stop).columns(sorted(dropped)).gap_places()
+    remarks = [Remark(_DROPPED, True, place) for place in places]
     kept = panel.columns([name for name in panel.assets if name not in dropped])
     return data.model_copy(update={"assets": data.assets and assets}), kept.remarking(*remarks)

@@ -149,14 +149,17 @@ class Panel:
             )
 
     def describe_gaps(self) -> str:
-        missing = np.isnan(self.returns)
-        described = []
+        return name_some(self.gap_places())
+
+    def gap_places(self) -> list[str]:
+        """Each column that has gaps, with their number and span."""
+        missing, places = np.isnan(self.returns), []
         for column in np.flatnonzero(missing.any(axis=0)):
             rows = np.flatnonzero(missing[:, column])
             first, last = self.label(rows[0]), self.label(rows[-1])
             where = f"at {first}" if len(rows) == 1 else f"{len(rows)} from {first} to {last}"
-            described.append(f"{self.assets[column]} ({where})")
-        return name_some(described)
+            places.append(f"{self.assets[column]} ({where})")
+        return places
 
     def summary(self) -> DatasetSummary:
         return DatasetSummary(

@@ -104,6 +104,11 @@ def test_tickers_that_are_words_stay_assets():
     assert_returns(read(prices.stack().rename_axis(["date", "symbol"]).to_csv(), "prices"), prices)
 
 
+def test_whole_prices_under_the_name_fund_are_no_ids():
+    prices = pd.DataFrame({"fund": [100, 101] * 15, "index": range(50, 80)}, DAYS)
+    assert_returns(read(prices.to_csv(), "prices"), prices)
+
+
 def test_quotes_in_an_unknown_language_are_not_taken_for_assets():
     text = BOTH["IBB"].set_axis([*"pqrstu"], axis=1).to_csv()
     assert refusal(text, "prices")[0] == "/value_column"

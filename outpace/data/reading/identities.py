@@ -26,41 +26,22 @@ class Owners:
     column: str
     names: list[str]
     codes: NDArray[np.intp]
-    remarks: tuple[Remark, ...] = ()
 
 
 def find_owners(
     table: Table, timeline: Timeline, candidates: dict[int, str], stated: bool
 ) -> Owners | None:
     """None for a table with a row a date. `candidates` are names of columns, by position."""
-    ranked = {
-        at: rank for at, name in candidates.items() if (rank := words.asset_rank(name)) is not None
-    }
-    repeats = timeline.count < len(table.rows)
-    if not (stated or repeats):
-        # With no date repeated, only a column such as "ticker" makes it a long table.
-        candidates = {at: candidates[at] for at in ranked}
+    ranks = {at: words.asset_rank(name) for at, name in candidates.items()}
+    # With no date repeated, only a column such as "ticker" makes it a long table.
+    if not stated and timeline.count == len(table.rows):
+        candidates = {at: name for at, name in candidates.items() if ranks[at] is not None}
     found = {at: Owners(name, *distinct(table.columns[at])) for at, name in candidates.items()}
     if not stated:
-        most = MOST_ASSETS if repeats else max(len(table.rows) // 2, 1)
-        found = {
-            at: each
-            for at, each in found.items()
-            if repeats < len(each.names) <= most or (at in ranked and repeats)
-        }
-        telling = {at: each for at, each in found.items() if _tells_apart(each, timeline)}
-        found = (
-            {
-                at: each
-                for at, each in found.items()
-                if at in ranked and (at in telling or len(each.names) > 1)
-            }
-            or telling
-            or found
-        )
+        found = _likeliest(found, timeline)
     if not found:
         return None
-    best, *others = (found[at] for at in sorted(found, key=lambda at: ranked.get(at, 0)))
+    best, *others = (found[at] for at in sorted(found, key=lambda at: ranks[at] or 0))
     if any(not _agree(best, other) for other in others):
         raise InvalidDataError(
             "Several columns may say which asset a row is about, and they disagree, as when a "
@@ -75,6 +56,17 @@ def find_owners(
             "/asset_column",
         )
     return best
+
+
+def _likeliest(found: dict[int, Owners], timeline: Timeline) -> dict[int, Owners]:
+    """Those with a name such as "ticker"; else those that tell the rows of one date apart."""
+    rows = len(timeline.periods)
+    if timeline.count == rows:  # One that differs in nearly every row labels rows, not assets.
+        return {at: each for at, each in found.items() if len(each.names) <= max(rows // 2, 1)}
+    varying = {at: each for at, each in found.items() if len(each.names) > 1}
+    named = {at: each for at, each in varying.items() if words.asset_rank(each.column) is not None}
+    few = {at: each for at, each in varying.items() if len(each.names) <= MOST_ASSETS}
+    return named or {at: each for at, each in few.items() if _tells_apart(each, timeline)} or few
 
 
 def _tells_apart(owners: Owners, timeline: Timeline) -> bool:

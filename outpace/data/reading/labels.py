@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,7 +58,7 @@ class Reading:
 
 def is_date(text: str) -> bool:
     """Whether it has the form of a date and of no number. The calendar may yet refuse it."""
-    return _forms(text) is not None
+    return _forms(text[:80]) is not None
 
 
 def read_dates(texts: Sequence[str], order: str | None) -> Reading:
@@ -71,18 +72,19 @@ def read_dates(texts: Sequence[str], order: str | None) -> Reading:
             return counted
         forms = [_digits(text.removesuffix(".0")) for text in bare]
     else:
-        forms = [_forms(text) for text in texts]
+        forms = [_forms(text[:80]) for text in texts]
     parts = np.array([form or (_NO_DATE,) * 3 for form in forms]).reshape(-1, 3, 3)
     reading = _settled(parts, texts, order)
     _require_one_custom(parts, texts, reading.dates)
     return reading
 
 
+@lru_cache(2**16)  # Files for each ticker share their dates.
 def _forms(text: str) -> tuple[Parts, Parts, Parts] | None:
     """What the label means in each of `_ORDERS`."""
     if _ISO.fullmatch(text):
         return ((int(text[:4]), int(text[5:7]), int(text[8:])),) * 3
-    text = _WEEKDAY.sub("", _TIME.sub("", _PERIOD_START.sub("", text[:80].lower())))
+    text = _WEEKDAY.sub("", _TIME.sub("", _PERIOD_START.sub("", text.lower())))
     text = _FILLER.sub(" ", text).strip()
     if not _ALLOWED.fullmatch(text) or _GROUPED.fullmatch(text):
         return None

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from enum import IntEnum
+from functools import lru_cache
 
 
 class Field(IntEnum):
@@ -51,6 +52,7 @@ _DATE_WORDS = """date dates datetime time timestamp period day week month quarte
     jahr monat 日期 日付 날짜 дата"""
 _ASSET_WORDS = """ticker symbol tic asset security instrument stock fund name code ric series
     variable company isin cusip sedol permno gvkey secid id"""
+_NUMBERED = {"ticker", "symbol", "code", "cusip", "sedol", "permno", "gvkey", "secid", "id"}
 _DATES, _ASSETS = set(_DATE_WORDS.split()), _ASSET_WORDS.split()
 
 _BRACKETED = re.compile(r"\(.*\)|\[.*\]")
@@ -62,10 +64,15 @@ _SUMMARY = re.compile(
 )
 
 
+@lru_cache(2**16)
+def _plain(name: str) -> str:
+    letters = unicodedata.normalize("NFKD", _BRACKETED.sub("", name).casefold())
+    return unicodedata.normalize("NFC", "".join(filter(str.isalnum, letters)))
+
+
 def plain(name: str) -> str:
     """In small letters, without accents, spaces, punctuation or a unit in brackets."""
-    letters = unicodedata.normalize("NFKD", _BRACKETED.sub("", name[:200]).casefold())
-    return unicodedata.normalize("NFC", "".join(filter(str.isalnum, letters)))
+    return _plain(name[:200])
 
 
 def field_of(name: str) -> Field | None:
@@ -92,6 +99,11 @@ def asset_rank(name: str) -> int | None:
     """For a column that names assets, how readable its names are: 0 is the most."""
     word = plain(name)
     return _ASSETS.index(word) if word in _ASSETS else None
+
+
+def may_be_numbered(name: str) -> bool:
+    """Whether whole numbers under this name are ids. Under "fund" they would be its prices."""
+    return plain(name) in _NUMBERED
 
 
 def says_percent(name: str) -> bool:

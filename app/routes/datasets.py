@@ -97,11 +97,13 @@ async def derive_dataset(body: DeriveRequest, owner: Owner, request: Request) ->
 
 @router.get("")
 def list_datasets(paging: PageQuery, session: Transaction, owner: Owner) -> Page[Dataset]:
+    """Your data sets, newest first, and the samples."""
     return page(session, DatasetRow, owner, paging, datasets.describe)
 
 
 @router.get("/{id}")
 def get_dataset(id: str, session: Transaction, owner: Owner) -> Dataset:
+    """What was understood: the frequency, the span and each asset's figures."""
     return datasets.describe(find(session, DatasetRow, owner, id))
 
 

@@ -49,7 +49,9 @@ IdempotencyKey = Annotated[
 
 class JobQuery(Paging):
     status: JobStatus | None = None
+    """Only the jobs with this status."""
     kind: Literal["rcnn", "sweep", "deep_portfolio", "backtest"] | None = None
+    """Only the jobs of this kind."""
     dataset: Name | None = None
     """Only the jobs that run on this data set."""
     parent: Name | None = None
@@ -77,6 +79,7 @@ async def submit_job(
 
 @router.get("/{id}", response_model=Job, openapi_extra=_POLL_PARAMETERS)
 async def get_job(request: Request) -> Response:
+    """The job's status and progress, and its request with every default."""
     return Response((await _polled(request)).content, media_type=_JSON)
 
 
@@ -118,6 +121,7 @@ async def get_events(
 
 @router.get("")
 def list_jobs(query: Annotated[JobQuery, Query()], session: Transaction, owner: Owner) -> Page[Job]:
+    """Your jobs, newest first. A sweep's runs are jobs too."""
     wanted = [
         (JobRow.status, query.status),
         (JobRow.kind, query.kind),
@@ -134,7 +138,10 @@ def list_jobs(query: Annotated[JobQuery, Query()], session: Transaction, owner: 
     responses={200: {"content": {each: {} for each in _SERIES_TYPES.values()}}},
 )
 def get_series(
-    id: str, session: Transaction, owner: Owner, format: Literal["csv", "parquet"] = "csv"
+    id: str,
+    session: Transaction,
+    owner: Owner,
+    format: Annotated[Literal["csv", "parquet"], Query(description="Of the file.")] = "csv",
 ) -> Response:
     """A finished backtest's wealth and weights, as one table."""
     found = jobs.result(session, owner, id)

@@ -16,11 +16,13 @@ _BINARY = "application/octet-stream"
 
 @router.get("")
 def list_policies(paging: PageQuery, session: Transaction, owner: Owner) -> Page[StoredPolicy]:
+    """The policies of your jobs, newest first."""
     return page(session, PolicyRow, owner, paging, policies.describe)
 
 
 @router.get("/{id}")
 def get_policy(id: str, session: Transaction, owner: Owner) -> StoredPolicy:
+    """What the policy was trained to do, and on which periods."""
     return policies.describe(find(session, PolicyRow, owner, id))
 
 
@@ -42,5 +44,6 @@ def allocate(id: str, body: AllocationRequest, session: Transaction, owner: Owne
 def list_allocations(
     id: str, paging: PageQuery, session: Transaction, owner: Owner
 ) -> Page[AllocationRecord]:
+    """The record of each request that the policy has answered, newest first."""
     asked = AllocationRow.policy_id == find(session, PolicyRow, owner, id).id
     return page(session, AllocationRow, owner, paging, policies.describe_allocation, asked)

@@ -21,6 +21,7 @@ _ID = re.compile(r"[a-z0-9-]{1,64}")
 
 class Paging(Spec):
     limit: int = Field(50, ge=1, le=500)
+    """The most items on a page."""
     cursor: Annotated[str, Field(pattern=r"^[0-9]{1,18}$")] | None = None
     """The `next_cursor` of the page before."""
 

@@ -18,29 +18,36 @@ class Fixed(Spec):
     """`constant` restores the weights at each rebalancing date; `buy_and_hold` never does."""
 
     type: Literal["constant", "buy_and_hold"]
+    """Which of the alternatives this is."""
     weights: Weights
+    """By asset, as decimals that sum to 1."""
 
 
 class Schedule(Spec):
     type: Literal["schedule"]
+    """Which of the alternatives this is."""
     weights: dict[Name, Weights] = Field(min_length=1, max_length=20_000)
     """By date, or row number for undated data. Each is decided at the end of that period."""
 
 
 class Stored(Spec):
     type: Literal["policy"]
+    """Which of the alternatives this is."""
     policy: Name
+    """Id of the stored policy."""
 
 
 class Allocator(Spec):
     """One of skfolio's. On its own, it is fitted once, on the rows before the start."""
 
     type: Literal["minimum_variance", "markowitz", "black_litterman", "risk_parity", "hrp"]
+    """Which of the alternatives this is."""
     assets: Names | None = None
     """By default, `data.assets`."""
     max_long: float = Field(1, ge=1, le=10)
     """Above 1 for the first three types only."""
     max_weight: float | None = Field(None, gt=0, le=10)
+    """Cap on any one weight, as a decimal."""
     risk_aversion: float = Field(3, gt=0, le=1000)
     """`markowitz` and `black_litterman` maximise the mean less half of this times the variance."""
     views: list[View] = Field([], max_length=100)
@@ -62,12 +69,15 @@ class WalkForward(Spec):
     """Refits an allocator or a job on the past, again and again."""
 
     type: Literal["walk_forward"]
+    """Which of the alternatives this is."""
     allocator: Allocator | None = None
+    """The allocator to refit, in place of `job`."""
     job: Trainable | None = None
     """An `rcnn` request, or a `deep_portfolio` one with one size. It takes the backtest's data."""
     window_years: float | None = Field(None, gt=0, le=200)
     """A rolling window. By default the window expands from the data set's first row."""
     refits_per_year: float = Field(1, ge=0.01, le=366)
+    """How often it is refitted."""
 
     @model_validator(mode="after")
     def _has_one_thing_to_fit(self) -> Self:
@@ -85,21 +95,27 @@ Strategy = Annotated[
 
 class Historical(Spec):
     type: Literal["historical"] = "historical"
+    """Which of the alternatives this is."""
 
 
 class Rolling(Spec):
     """Also every window of the horizon that starts on a rebalancing date."""
 
     type: Literal["rolling"]
+    """Which of the alternatives this is."""
     horizon_years: float = Field(10, gt=0, le=100)
+    """Length of each window, in years."""
 
 
 class Bootstrapped(Spec):
     """Also paths from the stationary bootstrap of the tested rows."""
 
     type: Literal["bootstrap"]
+    """Which of the alternatives this is."""
     horizon_years: float = Field(10, gt=0, le=100)
+    """Length of each path, in years."""
     paths: int = Field(2000, ge=100, le=100_000)
+    """How many paths to draw."""
     block_size: BlockSize | None = None
     """By default, estimated from those rows."""
 
@@ -113,23 +129,31 @@ class BacktestRequest(Spec):
     """Compare strategies on history."""
 
     kind: Literal["backtest"]
+    """Which kind it is."""
     data: DataSelection = DataSelection()
     """Fits may use the rows before `start`. By default the test starts once they have enough."""
     strategies: dict[Name, Strategy] = Field(min_length=1, max_length=50)
+    """What to compare, by names of your own."""
     benchmark: Weights | None = None
+    """Constant weights by column. It gets the cash flows and pays no costs."""
     initial_wealth: Money = 100
+    """Money at the start, in any unit."""
     rebalances_per_year: float | None = Field(None, ge=0.01, le=366)
     """By default every period, or an RCNN's own. 1, 2, 4, 12 and 52 follow the calendar."""
     execution_lag: int = Field(0, ge=0, le=100)
     """Periods from a decision to its trade. The opening purchase has none."""
     costs: Costs = Costs()
+    """Trading costs and fees, in basis points."""
     cash_flows: CashFlows = CashFlows()
+    """Money paid in or taken out."""
     risk_free: Annotated[YearlyRate | Name, by_shape(YearlyRate, Name, (str,))] = 0
     """A yearly rate, or the name of a column. It moves ratios and never wealth."""
     confidence: float = Field(0.95, ge=0.5, lt=1)
     """Of the value at risk and the CVaR."""
     mode: Mode = Historical()
+    """Which paths to test on, beside the history as it was."""
     seed: Seed | None = None
+    """Fixes every random draw. By default one is picked, and shown in the job's request."""
 
     @property
     def policy_ids(self) -> set[str]:

@@ -66,8 +66,11 @@ class Span(Spec):
     """A run of rows. `start` and `end` are dates, or row numbers from 1 where there are none."""
 
     start: str | int
+    """The first period."""
     end: str | int
+    """The last period."""
     periods: int
+    """How many rows."""
 
 
 class AssetStatistics(Spec):
@@ -78,19 +81,26 @@ class AssetStatistics(Spec):
     volatility: float | None
     """Annualised standard deviation."""
     periods: int
+    """How many returns it has."""
     start: str | int | None
     """Date of its first return; a row number for undated data."""
     end: str | int | None
+    """Date of its last return."""
 
 
 class DatasetSummary(Spec):
     assets: list[str]
+    """The assets' names."""
     signals: list[str]
+    """The columns that are neither prices nor returns."""
     periods: int
+    """How many rows."""
     start: str | None
     """Date of the first return; null for undated data."""
     end: str | None
+    """Date of the last return."""
     periods_per_year: float
+    """Periods of the data in a year."""
     frequency: Frequency = "other"
     """`periods_per_year` in a word."""
     notes: list[str]
@@ -101,6 +111,7 @@ class DatasetSummary(Spec):
 
 class ReturnsTable(Spec):
     dates: list[str] | None
+    """Of each period's end; null for undated data."""
     returns: dict[str, list[float | None]]
     """Simple decimal returns by asset; null marks a gap."""
 

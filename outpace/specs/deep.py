@@ -47,6 +47,7 @@ class View(Spec):
 
 class MarketMapSpec(Spec):
     type: Literal["autoencoder", "sparse_factors", "markowitz", "black_litterman"] = "autoencoder"
+    """Which of the alternatives this is."""
     hidden: Widths = Field([5])
     """Units in each layer of the autoencoder. For `sparse_factors`, the number of factors."""
     penalties: Penalties | None = None
@@ -82,6 +83,7 @@ class HoldingLimits(Spec):
     require: Names | None = None
     """Stocks that every portfolio holds, at `required_weight` or more."""
     required_weight: float = Field(0.01, ge=1e-6, le=1)
+    """The least weight of each required stock, as a decimal."""
     exclude: Names | None = None
     """Stocks that are never held. They still help to explain the index."""
 
@@ -90,7 +92,9 @@ class DeepRequest(Spec):
     """Find few stocks that track or beat an index out of sample."""
 
     kind: Literal["deep_portfolio"]
+    """Which kind it is."""
     data: DataSelection = DataSelection()
+    """The data set, and the part of it to use."""
     index: Name
     """The column to follow. It is never held."""
     calibration_periods: int | None = Field(None, ge=1)
@@ -102,9 +106,13 @@ class DeepRequest(Spec):
     )
     """Numbers of stocks. By default 5, 10, 25, 45 and 65, where the data and limits allow."""
     target: Target = Target()
+    """What to follow: the index, or something better."""
     market_map: MarketMapSpec = MarketMapSpec()
+    """The model of how the stocks move together."""
     portfolio_map: PortfolioMapSpec = PortfolioMapSpec()
+    """The network that maps the chosen stocks' returns to the target."""
     constraints: HoldingLimits = HoldingLimits()
+    """Limits on the weights."""
     resamples: int = Field(40, ge=10, le=500)
     """Bootstrap refits behind the intervals and the selection frequencies."""
     device: Device = "auto"

@@ -18,8 +18,11 @@ class Group(Spec):
     """Limits on the net weight of some assets together."""
 
     assets: Names
+    """The assets' names."""
     min_weight: Weight | None = None
+    """The least that they may sum to, as a decimal."""
     max_weight: Weight | None = None
+    """The most."""
 
 
 class Constraints(Spec):
@@ -32,6 +35,7 @@ class Constraints(Spec):
     max_weight: Bound | None = None
     """Likewise. A maximum equal to the minimum fixes a holding."""
     groups: dict[Name, Group] = Field({}, max_length=100)
+    """By names of your own."""
     shortable: list[Name] | None = None
     """The assets that may be sold short. By default all, as far as `max_long` allows."""
 
@@ -51,6 +55,7 @@ class Payment(Spec):
     time: float = Field(ge=0)
     """Years from the start. It is made on the first rebalancing date from then."""
     amount: Amount
+    """In money; negative for a withdrawal."""
 
 
 class CashFlows(Spec):

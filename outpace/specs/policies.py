@@ -15,47 +15,71 @@ class RcnnTerms(Spec):
     """What a policy was trained to do."""
 
     kind: Literal["rcnn"] = "rcnn"
+    """Which kind it is."""
     assets: list[str]
     """In the order of the network's outputs."""
     benchmark: dict[str, float]
+    """Its constant weights, by column."""
     horizon_years: float
+    """Length of the mandate, in years."""
     rebalances_per_year: float
+    """How often it trades."""
     periods_per_year: float
+    """Periods of the data in a year."""
     initial_wealth: float
+    """Money at the start, in any unit."""
     money_unit: float
     """The initial wealth plus all contributions; the network counts money in multiples of it."""
     cash_flows: CashFlows
+    """Money paid in or taken out."""
     constraints: Constraints
+    """Limits on the weights."""
     costs: Costs
+    """Trading costs and fees, in basis points."""
     objective: Objective
+    """What the policy minimises."""
     signals: list[str]
     """In the order of the network's inputs."""
     signal_lag: int
+    """Periods by which the signals come before the return."""
     sees_holdings: bool
+    """Whether it needs the holdings, as one trained with trading costs does."""
     network: Network
+    """The size of the network."""
     trained_on: Span | None
+    """The periods that it was fitted on."""
 
 
 class ConstantTerms(Spec):
     """Weights to hold at every state, fitted to follow an index."""
 
     kind: Literal["constant"] = "constant"
+    """Which kind it is."""
     assets: list[str]
+    """The assets' names."""
     weights: dict[str, float]
+    """By asset, as decimals that sum to 1."""
     index: str
+    """The column that it follows."""
     periods_per_year: float
+    """Periods of the data in a year."""
     trained_on: Span
+    """The periods that it was fitted on."""
 
 
 class PayoffTerms(Spec):
     """A deep portfolio map: a payoff on the same period's returns, which has no weights to hold."""
 
     kind: Literal["payoff"] = "payoff"
+    """Which kind it is."""
     inputs: list[str]
     """In the order of the first layer's columns."""
     index: str
+    """The column that it follows."""
     periods_per_year: float
+    """Periods of the data in a year."""
     trained_on: Span
+    """The periods that it was fitted on."""
 
 
 class State(Spec):
@@ -75,6 +99,7 @@ class State(Spec):
     prices: dict[Name, PositiveMoney] | None = None
     """Of one share. Give them to get orders."""
     cash: Amount | None = None
+    """Money that is not invested, for orders."""
     lot_sizes: dict[Name, Annotated[int, Field(ge=1, le=10**9)]] | None = None
     """Shares in a lot, by default 1. Positions end as whole lots."""
 
@@ -87,12 +112,14 @@ class State(Spec):
 
 class AllocationRequest(Spec):
     states: list[State] = Field(min_length=1, max_length=100_000)
+    """The situations to give weights for."""
     initial_wealth: PositiveMoney | None = None
     """What the mandate began with, in the money of `states`. By default, the policy's own."""
 
 
 class Allocation(Spec):
     weights: dict[str, float]
+    """By asset, as decimals that sum to 1."""
     outside_training: bool
     """Training saw no such state at this time; the weights are those at the edge of what it saw."""
     orders: dict[str, int] | None = None
@@ -103,3 +130,4 @@ class Allocation(Spec):
 
 class Allocations(Spec):
     allocations: list[Allocation]
+    """One for each state, in order."""

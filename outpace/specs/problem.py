@@ -9,6 +9,7 @@ class FieldProblem(Spec):
     pointer: str
     """JSON pointer into the request body, or the name of a query parameter."""
     detail: str
+    """What is wrong with it."""
 
 
 class Problem(Spec):
@@ -17,7 +18,10 @@ class Problem(Spec):
     type: str
     """Stable name of the kind of problem."""
     title: str
+    """That kind of problem, in words."""
     status: int
+    """The HTTP status."""
     detail: str
     """The cause and the fix."""
     errors: list[FieldProblem] = Field(default_factory=list)
+    """The fields at fault."""

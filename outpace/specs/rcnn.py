@@ -29,28 +29,40 @@ class RcnnRequest(Spec):
     """Train a leverage-capped, multi-period policy."""
 
     kind: Literal["rcnn"]
+    """Which kind it is."""
     data: DataSelection = DataSelection()
+    """The data set, and the part of it to use."""
     benchmark: Weights | None = None
     """Constant weights by column, which need not be among `data.assets`.
 
     Required by an objective that has a `beta`; for the others it defaults to equal weights.
     """
     horizon_years: float = Field(10, gt=0, le=100)
+    """Length of the mandate, in years."""
     rebalances_per_year: float | None = Field(None, ge=0.01, le=366)
     """By default 12, or the data's frequency if that is lower. Weights drift in between."""
     initial_wealth: Money = 100
+    """Money at the start, in any unit."""
     cash_flows: CashFlows = CashFlows()
+    """Money paid in or taken out."""
     constraints: Constraints = Constraints()
+    """Limits on the weights."""
     costs: Costs = Costs()
+    """Trading costs and fees, in basis points."""
     objective: Objective = Cumulative()
+    """What the policy minimises."""
     signals: Annotated[Names, Field(max_length=32)] | None = None
     """Columns that the policy also sees, each from `signal_lag` periods before."""
     signal_lag: int = Field(1, ge=1, le=1000)
+    """Periods by which the signals come before the return."""
     scenarios: Scenarios = Resampled()
+    """Where the paths come from."""
     regularisation: Annotated[Mode | Regularisation, by_shape(Mode, Regularisation)] = "auto"
     """`auto` doubts the means where the history is short for the number of assets."""
     network: Network = Network()
+    """The size of the network."""
     training: Training = Training()
+    """How the network is fitted."""
     holdout_fraction: float = Field(0.3, ge=0, le=0.9)
     """Share of the history, from its end, kept for the out-of-sample test; 0 turns that off."""
     device: Device = "auto"

@@ -20,6 +20,7 @@ class Resampled(_PathCounts):
     """The stationary block bootstrap of the data set."""
 
     type: Literal["bootstrap"] = "bootstrap"
+    """Which of the alternatives this is."""
     block_size: BlockSize | None = None
     """Mean block length, in periods of the data. By default, estimated from the history."""
     holdout_block_size: BlockSize | None = None
@@ -32,6 +33,7 @@ class Jumps(Spec):
     rate: float = Field(ge=0, le=50)
     """Expected jumps a year (lambda)."""
     p_up: float = Field(ge=0, le=1)
+    """The chance that a jump is upward."""
     eta_up: float = Field(gt=2, le=1e6)
     """1 over the mean upward log jump. At 2 or less the variance would be infinite."""
     eta_down: float = Field(ge=0.1, le=1e6)
@@ -44,13 +46,16 @@ class AssetModel(Spec):
     sigma: float = Field(0, ge=0, le=2)
     """Yearly volatility of the diffusion; 0 is risk-free."""
     jumps: Jumps | None = None
+    """For `jump_diffusion`."""
 
 
 class Parametric(_PathCounts):
     """Correlated geometric Brownian motions, with independent jumps for `jump_diffusion`."""
 
     type: Literal["gbm", "jump_diffusion"]
+    """Which of the alternatives this is."""
     assets: dict[Name, AssetModel] = Field(min_length=1, max_length=1000)
+    """The model of each, by name."""
     correlations: dict[Name, dict[Name, Annotated[float, Field(ge=-1, le=1)]]] = Field({})
     """Of the diffusions, as {"a": {"b": 0.3}}. A pair that is left out has 0."""
 

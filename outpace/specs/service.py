@@ -16,16 +16,17 @@ Item = TypeVar("Item")
 
 
 class Page(BaseModel, Generic[Item]):
-    """Items, newest first. `next_cursor` is the `cursor` of the next page, and null on the last."""
-
-    items: list[Item]
-    next_cursor: str | None
+    items: list[Item] = Field(description="Newest first.")
+    next_cursor: str | None = Field(description="The `cursor` of the next page; null on the last.")
 
 
 class Dataset(DatasetSummary):
     id: str
+    """Its id in routes and requests."""
     name: str | None
+    """The label that it was uploaded with."""
     created_at: datetime
+    """When it was stored, in UTC."""
 
 
 class JobStatus(StrEnum):
@@ -43,6 +44,7 @@ class JobProgress(Spec):
     """The data of each server-sent event."""
 
     status: JobStatus
+    """Where the job stands."""
     progress: float
     """Share of the work done, from 0 to 1."""
     stage: str | None
@@ -53,23 +55,34 @@ class JobProgress(Spec):
 
 class Job(JobProgress):
     id: str
+    """Its id in routes and requests."""
     kind: str
+    """Which kind it is."""
     parent: str | None
     """The sweep that this job is a run of."""
     request: JobRequest
     """With every default and the seed filled in. Sent again, it gives the same result."""
     error: Problem | None
+    """Why it failed."""
     created_at: datetime
+    """When it was stored, in UTC."""
     started_at: datetime | None
+    """When its latest attempt began, in UTC."""
     finished_at: datetime | None
+    """When it ended, in UTC."""
     links: dict[str, str]
+    """Paths of related routes, by name."""
 
 
 class _Stored(Spec):
     id: str
+    """Its id in routes and requests."""
     job: str
+    """Id of the job that made it."""
     created_at: datetime
+    """When it was stored, in UTC."""
     links: dict[str, str]
+    """Paths of related routes, by name."""
 
 
 class StoredRcnn(RcnnTerms, _Stored):
@@ -92,8 +105,14 @@ class AllocationRecord(Spec):
     """One answered request for weights."""
 
     id: str
+    """Its id in routes and requests."""
     states: list[State]
+    """The situations to give weights for."""
     initial_wealth: float | None
+    """As it was given, in money."""
     allocations: list[Allocation]
+    """One for each state, in order."""
     code_version: str
+    """The version of Outpace that answered."""
     created_at: datetime
+    """When it was stored, in UTC."""

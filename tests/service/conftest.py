@@ -28,9 +28,14 @@ def cluster(tmp_path, postgres_url):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def server_home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture(scope="session")
+def server(server_home):
     """The embedded mode, shared by the tests that do it no harm."""
-    with local_server(tmp_path_factory.mktemp("home"), OUTPACE_MAX_BODY_BYTES="1000000") as started:
+    with local_server(server_home, OUTPACE_MAX_BODY_BYTES="1000000") as started:
         yield started
 
 

@@ -214,3 +214,23 @@ def test_the_openapi_document_is_whole(server):
     reply = server.http.get("/openapi.json")
     named = set(re.findall(r"#/components/schemas/([^\"]+)", reply.text))
     assert {"Problem", "RcnnResult"} <= named <= set(reply.json()["components"]["schemas"])
+
+
+def test_the_document_describes_every_route_and_field(server):
+    document = server.http.get("/openapi.json").json()
+    routes = [each for path in document["paths"].values() for each in path.values()]
+    queries = [
+        each for route in routes for each in route.get("parameters", []) if each["in"] == "query"
+    ]
+    bare = [each for each in routes + queries if not each.get("description")]
+    for owner, schema in document["components"]["schemas"].items():
+        fields = schema.get("properties", {}).items()
+        bare += [f"{owner}.{name}" for name, field in fields if not field.get("description")]
+    assert bare == []
+
+
+def test_the_document_has_an_example_of_each_kind_that_runs(server):
+    body = server.http.get("/openapi.json").json()["paths"]["/jobs"]["post"]["requestBody"]
+    content = body["content"]["application/json"]
+    kinds = [server.run(example["value"])["kind"] for example in content["examples"].values()]
+    assert sorted(kinds) == sorted(content["schema"]["discriminator"]["mapping"])

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from scipy.optimize import LinearConstraint, minimize
 
 from outpace.errors import DivergedError
 from outpace.rcnn import calendar as calendars
+from outpace.rcnn.limits import Polytope
 from outpace.rcnn.problem import Problem, Stream, paths_within
+from outpace.rcnn.solvers import Domain, minimise
 from outpace.rollout.allocation import allocate
 from outpace.rollout.autograd import roll_out
 from outpace.rollout.launch import on_device
@@ -37,7 +38,7 @@ def benchmark_as_held(problem: Problem) -> Floats:
 
 
 def fit_constant_mix(problem: Problem) -> Floats:
-    """Sequential quadratic programming over long and short parts, on one fixed set of paths."""
+    """The least loss over long and short parts, on one fixed set of paths."""
     scenarios, limits = problem.training_scenarios, problem.limits
     count = paths_within(scenarios, _BYTES, max(_PATH_STEPS // len(problem.times), 2048))
     paths, unit = scenarios.draw(problem.key(Stream.TRAINING), count), np.eye(limits.assets)
@@ -53,23 +54,17 @@ def fit_constant_mix(problem: Problem) -> Floats:
             raise DivergedError
         return value.item(), slopes @ net
 
-    groups, signs = slice(2 * limits.assets, None), net.sum(axis=0)
-    rows, bounds = (
-        np.vstack([limits.rows[groups] @ net, signs < 0]),
-        np.append(limits.limits[groups], limits.max_short),
-    )
-    ends = np.sort([limits.lower @ net, limits.upper @ net], axis=0).clip(0)
-    fitted = minimize(
-        scaled_loss,
-        (benchmark_as_held(problem) @ net).clip(0),
-        jac=True,
-        method="SLSQP",
-        bounds=ends.T,
-        constraints=[LinearConstraint(signs, 1, 1), LinearConstraint(rows, ub=bounds)],
-        options={"ftol": 1e-6, "maxiter": 200},
-    )
-    weights = net @ fitted.x
+    start = (benchmark_as_held(problem) @ net).clip(0)
+    weights = net @ minimise(scaled_loss, start, _domain(limits, net))
     return _feasible(problem, np.where(np.abs(weights) < 1e-9, 0, weights))
+
+
+def _domain(limits: Polytope, net: Floats) -> Domain:
+    """The limits on the parts that `net` takes to weights. In them the leverage cap is linear."""
+    groups, signs = slice(2 * limits.assets, None), net.sum(axis=0)
+    ends = np.sort([limits.lower @ net, limits.upper @ net], axis=0).clip(0)
+    rows = np.vstack([limits.rows[groups] @ net, signs < 0])
+    return Domain(ends.T, signs, rows, np.append(limits.limits[groups], limits.max_short))
 
 
 def _feasible(problem: Problem, weights: Floats) -> Floats:

@@ -21,7 +21,8 @@ export const moment = (time) => new Date(time).toLocaleString("en-GB", { dateSty
 export const period = ({ start, end }) => (start == null ? "Undated" : `${day(start)} to ${day(end)}`);
 
 export function listed(names, most = 4) {
-  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${amount(names.length - most)} more` : "");
+  if (names.length <= most + 1) return names.join(", ");
+  return `${names.slice(0, most).join(", ")} and ${amount(names.length - most)} more`;
 }
 
 export function mix(weights) {

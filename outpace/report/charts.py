@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from outpace.report.words import brief
 from outpace.specs.rcnn_result import Fan
 
 BLUE, AMBER, TEAL, GREY, INK = "#1d5fb0", "#d9822b", "#0f8b7d", "#7b8594", "#222b38"
@@ -91,7 +92,12 @@ def as_label(text: str) -> str:
 
 
 def _clipped(text: str, most: int = 22) -> str:
-    return text if len(text) <= most else text[: most - 1] + "\N{HORIZONTAL ELLIPSIS}"
+    """Long names often differ only at their ends, so the middle goes."""
+    return (
+        text
+        if len(text) <= most
+        else f"{text[: most // 2]}\N{HORIZONTAL ELLIPSIS}{text[1 - most // 2 :]}"
+    )
 
 
 def numbers(values: ArrayLike) -> Plot:
@@ -111,13 +117,14 @@ def money(values: ArrayLike, title: str = "", whole: bool = False) -> Axis:
     """Logarithmic where the amounts span a factor of ten. `whole` fixes the range to hold them."""
     amounts = np.asarray(values)
     low, high = float(amounts.min()), float(amounts.max())
-    form = ",.6~r" if high < 1e6 else ".3~s"
+    form = ",.6~r" if high < 1e6 else ""
     if low <= 0 or high < 10 * low:
         return Axis(title, form, ",.4~r", range=padded(amounts) if whole else None)
     powers = np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)) + 1)
     steps = (1, 2, 5) if len(powers) < 6 else (1,)
     ticks = np.outer(10 ** powers[:: 1 + len(powers) // 12], steps).ravel().tolist()
-    return Axis(title, form, ",.4~r", "log", padded(np.log10(amounts)) if whole else None, ticks)
+    reach = padded(np.log10(amounts)) if whole else None
+    return Axis(title, form, ",.4~r", "log", reach, ticks, list(map(brief, ticks)))
 
 
 def padded(*values: ArrayLike) -> tuple[float, float]:

@@ -12,7 +12,6 @@ from outpace.report.rcnn_weights import holdings_section, map_section, weights_s
 from outpace.report.words import (
     MISSING,
     amount,
-    between,
     counted,
     mix,
     percent,
@@ -122,9 +121,13 @@ def _tiles(result: RcnnResult) -> list[Tile]:
 def _gain_tile(label: str, gain: Gain) -> Tile:
     if gain.estimate is None or gain.low is None or gain.high is None:
         return Tile(label, MISSING, "The rival never misses the target")
-    interval = f"{gain.confidence:.0%} interval {between(gain.low, gain.high, 0)}"
-    size, side = abs(gain.estimate), "better" if gain.estimate > 0 else "worse"
-    return Tile(label, f"{percent(size, 0)} {side}" if size > 0.005 else "Level", interval)
+    interval = f"{gain.confidence:.0%} interval: {_compared(gain.low)} to {_compared(gain.high)}"
+    return Tile(label, _compared(gain.estimate).capitalize(), interval)
+
+
+def _compared(gain: float) -> str:
+    side = "better" if gain > 0 else "worse"
+    return f"{percent(abs(gain), 0)} {side}" if abs(gain) > 0.005 else "level"
 
 
 def _origin(test: Evaluation) -> str:

@@ -3,14 +3,14 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 
 import numpy as np
 from pydantic import JsonValue
 
 from outpace.report import charts, terms
-from outpace.report.charts import Axis, Chart
+from outpace.report.charts import Axis, Chart, Series
 from outpace.report.document import Block, Cell, Report, Section, Table, Tile, Tone, Verdict, folded
 from outpace.report.rcnn import TONES
 from outpace.report.words import (
@@ -39,7 +39,8 @@ _TESTS = {"holdout": "Holdout: out of sample", "resampled": "Resampled: in sampl
 _RATES = "beta", "holdout_fraction", "tail", "tail_weight", "min_weight", "max_weight"
 _MOST_COLUMNS = 12
 _MOST_OPEN_ROWS = 24
-_MOST_IN_LEGEND = 12
+_MOST_IN_LEGEND = 8
+_MOST_WITH_INTERVALS = 6
 
 
 @dataclass(frozen=True)
@@ -155,7 +156,8 @@ def _gains(grid: _Grid) -> Section:
     step = charts.thinned(len(places), _MOST_COLUMNS)
     across = Axis(_short(grid.field).capitalize(), ticks=places[::step], labels=grid.labels[::step])
     # Side by side, so that the intervals do not hide each other.
-    nudges = np.linspace(-1, 1, len(grid.rows) + 2)[1:-1] * 0.2
+    with_intervals = len(grid.rows) <= _MOST_WITH_INTERVALS
+    nudges = np.linspace(-1, 1, len(grid.rows) + 2)[1:-1] * 0.3 * with_intervals
     drawn = []
     for title, field in ("the benchmark", "benchmark"), ("the best constant mix", "constant_mix"):
         series = []
@@ -168,23 +170,29 @@ def _gains(grid: _Grid) -> Section:
                 float,
             ).T
             more: charts.Plot = _hover(runs, "%{y}")
-            more |= {"error_y": charts.error_bars(y, low, high, colour)}
+            if with_intervals:
+                more["error_y"] = charts.error_bars(y, low, high, colour)
             series.append(charts.points(name, np.add(places, nudge), y, colour, **more))
         drawn.append(
             Chart(
                 f"Gain over {title}",
                 across,
                 Axis("", ",.0%", ",.1%"),
-                series,
-                legend=len(series) <= _MOST_IN_LEGEND,
+                _with_short_legend(series),
                 layout=charts.level(0) | charts.NEAREST,
             )
         )
-    note = (
-        "A gain is how far the objective lies below the rival's, as a share of the rival's. Each "
-        "bar is a 95% interval, from resampling the held-out years."
+    note = "A gain is how far the objective lies below the rival's, as a share of the rival's."
+    note += (
+        " Bars are 95% intervals." if with_intervals else " The table of runs has the intervals."
     )
     return Section("Gains out of sample", note, drawn)
+
+
+def _with_short_legend(series: list[Series]) -> list[Series]:
+    """Many series have a ramp of colours, for which a few keys are enough."""
+    step = charts.thinned(len(series), _MOST_IN_LEGEND)
+    return [replace(each, look="none") if at % step else each for at, each in enumerate(series)]
 
 
 def _hover(runs: Sequence[Run], figures: str) -> charts.Plot:
@@ -221,9 +229,8 @@ def _frontier(grid: _Grid, tests: list[str]) -> Section:
                 _TESTS[test],
                 Axis("Mean of the worst 1% of terminal wealth", detail=",.4~r", range=worst),
                 Axis("Median annual return", ".1%", ".2%", range=returns),
-                series,
+                _with_short_legend(series),
                 wide=len(tests) == 1,
-                legend=len(series) <= _MOST_IN_LEGEND,
                 layout=charts.NEAREST,
             )
         )

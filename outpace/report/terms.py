@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from outpace.report.words import amount, counted, identifier, listed, mix, often, rate
+from outpace.report.words import brief, counted, identifier, listed, mix, often, rate
 from outpace.specs import objectives
 from outpace.specs.mandate import CashFlows, Constraints, Costs
 from outpace.specs.rcnn import RcnnRequest
@@ -22,8 +22,8 @@ def aim(objective: objectives.Objective) -> str:
             return f"{verb} the benchmark plus {rate(beta)} a year"
         case objectives.Terminal(type=kind, target=target, beta=beta, margin=margin):
             extras = [f"{rate(beta)} a year"] if beta else []
-            extras += [amount(margin)] if margin else []
-            goal = amount(target) if target else " plus ".join(["the benchmark", *extras])
+            extras += [brief(margin)] if margin else []
+            goal = brief(target) if target else " plus ".join(["the benchmark", *extras])
             return f"End {'at or above' if kind.endswith('shortfall') else 'close to'} {goal}"
         case objectives.MeanVariance(risk_aversion=aversion):
             return f"Weigh mean terminal wealth against its variance, at risk aversion {aversion:g}"
@@ -55,7 +55,7 @@ _MODELS = {"gbm": "Geometric Brownian motion", "jump_diffusion": "Jump diffusion
 
 
 def of_money(initial_wealth: float, flows: CashFlows, costs: Costs) -> Terms:
-    payments = [f"{amount(flows.per_year)} a year"] if flows.per_year else []
+    payments = [f"{brief(flows.per_year)} a year"] if flows.per_year else []
     payments += [counted(len(flows.schedule), "single payment")] if flows.schedule else []
     charged = {
         "a trade": costs.trading_bps,
@@ -64,7 +64,7 @@ def of_money(initial_wealth: float, flows: CashFlows, costs: Costs) -> Terms:
     }
     charges = [f"{_basis_points(bps)} {what}" for what, bps in charged.items() if bps]
     return [
-        ("Initial wealth", amount(initial_wealth)),
+        ("Initial wealth", brief(initial_wealth)),
         ("Cash flows", ", and ".join(payments) or "None"),
         ("Costs", "; ".join(charges) or "None"),
     ]

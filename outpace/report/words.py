@@ -1,6 +1,7 @@
 """Numbers, dates and lists as a reader wants them."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from datetime import date
 
@@ -42,6 +43,11 @@ def amount(value: float | None) -> str:
         if size >= multiple:
             return amount(value / multiple) + letter
     return _written(value, f",.{max(0, 2 - math.floor(math.log10(size)))}f")
+
+
+def brief(value: float) -> str:
+    """A round amount, without the zeros after its point."""
+    return re.sub(r"\.0+(?=\D?$)", "", amount(value))
 
 
 def between(low: float, high: float, digits: int = 1) -> str:

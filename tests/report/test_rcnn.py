@@ -54,7 +54,7 @@ def test_the_heat_map_shows_what_the_policy_answers(history, quick_job, flows):
     [
         ({"objective": {"type": "cumulative_deviation", "beta": 0}}, "Track the benchmark plus 0%"),
         ({"objective": {"type": "terminal_shortfall", "target": 120}}, "End at or above 120"),
-        ({"objective": {"type": "terminal_deviation", "margin": 5}}, "the benchmark plus 5.00"),
+        ({"objective": {"type": "terminal_deviation", "margin": 5}}, "the benchmark plus 5,"),
         ({"objective": {"type": "mean_variance"}, "benchmark": None}, "against its variance"),
         ({"objective": {"type": "mean_cvar"}, "initial_wealth": 3e12}, "its worst 5%"),
         ({"objective": {"type": "power_utility"}, "initial_wealth": 1e-9}, "power utility"),

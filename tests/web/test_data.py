@@ -3,9 +3,16 @@ from playwright.sync_api import expect
 from outpace.specs.data import Derivation, ReadOptions
 
 
-def test_each_fault_in_an_upload_is_shown_at_the_field_that_fixes_it(user, history):
+def test_each_fault_in_an_upload_is_shown_at_the_field_that_fixes_it(user, history, tmp_path):
     user.press("Upload")
     user.is_told("Files", "Choose a file first")
+    (path := tmp_path / "undated.csv").write_text("a")
+    user.field("Files").set_input_files(path)
+    user.sees("undated.csv")
+    path.unlink()
+    user.page.get_by_role("radio", name="Returns").check()
+    user.press("Upload")
+    user.is_told("Files", "Choose it again")
     user.upload({"undated.csv": (100 * history).to_csv(index=False)}, "Returns")
     user.is_told("Periods in a year", "periods_per_year")
     user.field("Periods in a year").fill("12")

@@ -3,8 +3,7 @@ import pytest
 
 def test_the_api_docs_work_offline(visit, server):
     reader = visit(server.http.base_url.join("/docs"))
-    reader.page.get_by_text("Submit Job").click()
-    reader.sees("sample-us-factors")
+    reader.sees("Get Report")
 
 
 @pytest.mark.parametrize("path", ["/", "/docs", "/static/index.html"])

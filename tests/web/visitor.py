@@ -20,7 +20,7 @@ class Visitor:
         page.on("console", self._heard)
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on("dialog", self._asked)
-        page.context.route(self._is_outside, self._stop)
+        page.on("request", self._sent)
         page.goto(address)
 
     def _heard(self, message):
@@ -32,12 +32,9 @@ class Visitor:
             self.faults.append(f"A dialog said {dialog.message}")
         dialog.accept()
 
-    def _is_outside(self, url):
-        return urlsplit(url)[:2] != self._home[:2]
-
-    def _stop(self, route):
-        self.faults.append(f"A request went to {route.request.url}")
-        route.abort()
+    def _sent(self, request):
+        if urlsplit(request.url.removeprefix("blob:"))[:2] != self._home[:2]:
+            self.faults.append(f"A request went to {request.url}")
 
     def was_refused(self, *statuses):
         """Chromium logs each refusal. These were meant."""

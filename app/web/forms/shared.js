@@ -6,7 +6,9 @@ import { field } from "./form.js";
 
 const INDEX_LIKE = /^\^|index|benchmark|market|^(spy|spx|s&?p ?500)$/i;
 
-export const yearsIn = (dataset) => dataset.periods / dataset.periods_per_year;
+// Of the asset with the shortest history.
+export const yearsIn = (dataset) => Math.min(...dataset.assets.map((name) => dataset.statistics[name].periods)) / dataset.periods_per_year;
+
 export const likelyIndex = (dataset) => dataset.assets.find((name) => INDEX_LIKE.test(name));
 
 // 70/30 where something is much calmer than the index or the first asset. Empty means equal weights.
@@ -28,7 +30,7 @@ export function gapFields(dataset, usual) {
     ["drop_assets", "Leave out the assets with gaps"],
     ["refuse", "Refuse to run"],
   ];
-  const carry = checkbox("Keep the last price while an asset's market is closed");
+  const carry = checkbox("Keep the last price while an asset's market is closed", gapped.length > 0);
   return [
     field("/data/gaps", "Where returns are missing", select(policies, gapped.length ? usual : "refuse"), {
       hint: `Gaps in ${gapped.length} of ${counted(dataset.assets.length, "asset")}.`,

@@ -1,6 +1,6 @@
 // The first page: upload files, or pick a data set.
 
-import { list, post } from "../api.js";
+import { list, post, Problem } from "../api.js";
 import { address, div, fold, h, heading, link, note, section } from "../dom.js";
 import { choice, files, lines, number, required, select, text } from "../forms/controls.js";
 import { field, fields, form } from "../forms/form.js";
@@ -13,12 +13,13 @@ export const isSample = (dataset) => dataset.id.startsWith("sample-");
 function readingOptions() {
   const found = { placeholder: "Found in the file" };
   const optional = (...options) => select([[undefined, found.placeholder], ...options]);
+  const table = { ...text("", found), explain: (detail) => detail.replace(/[:;] (\d+) "/g, '\n$1. "') };
   const mixed = ["Files of different frequencies are uploaded apart, then ", link("combined", "#/derive"), "."];
   return fold("How to read it", fields(
+    field("/table", "Sheet or table", table, { wide: true, hint: "Its name, or its number from 1." }),
     field("/name", "Name", text("", { placeholder: "After the files" })),
     field("/unit", "Unit of returns", select([[undefined, "Decimals, with a check"], ["decimal", "Decimals"], ["percent", "Percent"]])),
     field("/periods_per_year", "Periods in a year", number("", "", found), { hint: mixed }),
-    field("/table", "Sheet or table", text("", found), { hint: "Its name, or its number from 1." }),
     field("/date_order", "Order of dates", optional(["day_first", "Day first"], ["month_first", "Month first"], ["year_first", "Year first"])),
     field("/decimal_mark", "Decimal mark", optional(["point", "Point: 1,234.5"], ["comma", "Comma: 1.234,5"])),
     field("/date_column", "Column of dates", text("", found)),
@@ -31,9 +32,19 @@ function readingOptions() {
   ));
 }
 
+// A browser will not read a file that was edited after it was chosen, as one is to mend an error.
+async function requireUnchanged(file) {
+  await file.slice(0, 1).arrayBuffer().catch(() => {
+    throw new Problem({ errors: [{ pointer: "/files", detail: `${file.name} has changed or moved. Choose it again.` }] });
+  });
+}
+
 async function upload({ files: chosen, ...options }) {
   const body = new FormData();
-  for (const file of chosen) body.append("file", file);
+  for (const file of chosen) {
+    await requireUnchanged(file);
+    body.append("file", file);
+  }
   options.name ??= listed(chosen.map((file) => file.name.replace(/(.)\.\w+$/, "$1"))).slice(0, 200);
   const query = Object.entries(options).flatMap(([name, value]) => [value].flat().map((each) => [name, each]));
   const dataset = await post(`datasets?${new URLSearchParams(query)}`, { body });

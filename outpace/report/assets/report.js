@@ -41,6 +41,7 @@ const fitAll = () => plots.forEach(fit);
 const resized = new ResizeObserver((entries) => entries.forEach((entry) => fit(entry.target)));
 plots.forEach((plot) => resized.observe(plot));
 document.addEventListener("toggle", fitAll, true);
+addEventListener("beforeprint", () => document.querySelectorAll(".blocks details").forEach((each) => (each.open = true)));
 matchMedia("print").addEventListener("change", fitAll);
 
 for (const key of document.querySelectorAll(".legend button")) {

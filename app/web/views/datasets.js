@@ -33,18 +33,15 @@ function readingOptions() {
 }
 
 // A browser will not read a file that was edited after it was chosen, as one is to mend an error.
-async function requireUnchanged(file) {
-  await file.slice(0, 1).arrayBuffer().catch(() => {
+function contentOf(file) {
+  return file.arrayBuffer().catch(() => {
     throw new Problem({ errors: [{ pointer: "/files", detail: `${file.name} has changed or moved. Choose it again.` }] });
   });
 }
 
 async function upload({ files: chosen, ...options }) {
   const body = new FormData();
-  for (const file of chosen) {
-    await requireUnchanged(file);
-    body.append("file", file);
-  }
+  for (const file of chosen) body.append("file", new Blob([await contentOf(file)]), file.name);
   options.name ??= listed(chosen.map((file) => file.name.replace(/(.)\.\w+$/, "$1"))).slice(0, 200);
   const query = Object.entries(options).flatMap(([name, value]) => [value].flat().map((each) => [name, each]));
   const dataset = await post(`datasets?${new URLSearchParams(query)}`, { body });

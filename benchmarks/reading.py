@@ -137,8 +137,8 @@ def forms():
         ("1,000 assets, a footer", wide(DAYS, 1000) + b"\nSource: us\n", {}),
         ("1,000 assets, long", long(DAYS, 1000), {}),
     ):
-        ours = min(seconds(outpace.read, content, values="returns") for _ in range(3))
-        theirs = min(seconds(pd.read_csv, io.BytesIO(content), **options) for _ in range(3))
+        ours = min(seconds(outpace.read, content, values="returns") for _ in range(2))
+        theirs = min(seconds(pd.read_csv, io.BytesIO(content), **options) for _ in range(2))
         print(f"{name}: outpace.read {ours:.3f} s, pandas {theirs:.3f} s")
 
 

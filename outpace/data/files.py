@@ -15,7 +15,7 @@ from outpace.data.reading import documents, workbooks
 from outpace.data.reading.figures import Figures
 from outpace.data.reading.grid import Grid, Table, first_texts
 from outpace.data.reading.layouts import read_table
-from outpace.data.reading.tables import find_tables
+from outpace.data.reading.tables import MOST_TABLES, find_tables
 from outpace.data.reading.text import as_utf8, tables_in_text
 from outpace.data.reading.words import name_choices
 from outpace.data.remarks import Remark
@@ -124,7 +124,9 @@ def _with_values(options: ReadOptions, values: str) -> ReadOptions:
 def _in_grids(grids: Iterator[Grid]) -> list[Table]:
     """A sheet of notes may have numbers and yet no table."""
     tables, failures = [], []
-    for grid in grids:
+    for count, grid in enumerate(grids):
+        if count == MOST_TABLES:
+            raise InvalidDataError(f"The file holds over {MOST_TABLES} sheets or parts.")
         try:
             tables += find_tables(grid)
         except InvalidDataError as error:

@@ -18,6 +18,7 @@ from outpace.errors import InvalidDataError
 # Open-high-low-close tables have several columns for each asset.
 MOST_COLUMNS = 2 * MOST_ASSETS
 LONGEST_CELL = 1000
+_FEW_ROWS = 200
 
 Column = Any
 """Text in an Arrow array, chunked or not, or float64 in a numpy array."""
@@ -43,6 +44,10 @@ class Grid:
 
     def cells(self, rows: Sequence[int] | Rows) -> Column:
         """The trimmed cells of `rows`, one column after another."""
+        if len(self) <= _FEW_ROWS:  # One call for all the columns.
+            pieces = [piece for each in self.columns for piece in getattr(each, "chunks", [each])]
+            places = np.arange(len(self.columns))[:, None] * len(self) + np.asarray(rows, np.intp)
+            return trimmed(pa.concat_arrays(pieces).take(places.ravel()))
         at = pa.array(rows, pa.int64())
         taken = [take(column, at) for column in self.columns]
         return trimmed(pa.chunked_array(taken, pa.string()).combine_chunks())

@@ -29,6 +29,7 @@ _CURRENCY = rf"(?:[A-Z]{{0,2}}[{_SYMBOLS}]|{_CODES})"
 _SPACES = " \xa0\u202f\u2009"
 _GROUPERS = _SPACES + "'\u2019"
 _MINUS = "-\u2212\u2013"
+_UNSIGNED = string.digits + _GROUPERS + _MINUS + ".,+()%"
 _DECORATION = _SYMBOLS + _SPACES + _MINUS + string.ascii_uppercase + "kr+()%"
 
 
@@ -86,7 +87,10 @@ def is_number(kinds: NDArray[np.int8]) -> NDArray[np.bool_]:
 def read_numbers(column: Column, mark: str) -> Numbers:
     if not is_text(column):
         return Numbers(column)
-    if mark == "point" and (plain := _plain(column)) is not None:
+    pointed = column
+    if mark == "comma":  # A point then makes the cell anything but plain.
+        pointed = pc.replace_substring(pc.replace_substring(column, ".", "_"), ",", ".")
+    if (plain := _plain(pointed)) is not None:
         return Numbers(plain)
     cells = trimmed(column)
     read = matches(cells, _NUMBER[mark])
@@ -99,12 +103,14 @@ def read_numbers(column: Column, mark: str) -> Numbers:
     unread, percent = ~read, read & mask(pc.match_substring(cells, "%"))
     if unread.any():
         unread[unread] = ~matches(cells.filter(unread), _MISSING)
-    signs = pc.extract_regex(cells.filter(read), f"(?P<sign>{_CURRENCY})").drop_null()
+    # Without their digits, a column's cells have only a few forms.
+    forms = pc.unique(pc.utf8_trim(cells.filter(read), _UNSIGNED)).to_pylist()
+    signs = {sign for form in forms for sign in re.findall(_CURRENCY, form)}
     return Numbers(
         np.where(negative, -sizes, sizes),
         unread if unread.any() else None,
         percent if percent.any() else None,
-        tuple(pc.unique(pc.struct_field(signs, "sign")).to_pylist()),
+        tuple(sorted(signs)),
     )
 
 
@@ -128,7 +134,8 @@ def proven_mark(columns: Sequence[Column]) -> str | None:
     some = [texts[at] for at in spread(len(texts), 100)]
     rows = spread(len(texts[0]), _SAMPLED_CELLS // len(some))
     sample = pa.concat_arrays([take(column, rows) for column in some])
-    for cells in sample, *texts:
+    # Beside floats, columns of text are mostly names, and not worth searching in full.
+    for cells in sample, *(texts if len(texts) == len(columns) else []):
         point, comma = (matches(trimmed(cells), pattern) for pattern in _NUMBER.values())
         if (point != comma).any():
             return "point" if point.sum() >= comma.sum() else "comma"

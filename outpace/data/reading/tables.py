@@ -33,7 +33,7 @@ from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError
 
 _MOST_OTHER_ROWS = 5_000
-_MOST_TABLES = 200
+MOST_TABLES = 200
 _LIKE_A_DATE = re.compile(r"\d[\W\d]*([^\W\d]{1,3}[\W\d]+)*")
 _LEFT_OUT = "These rows are not data, and were left out"
 
@@ -95,7 +95,8 @@ def _find_key(grid: Grid) -> _Key | None:
     probed = sorted({*range(min(width, 40)), width - 1})
     sample = Grid([grid.columns[at] for at in probed]).cells(spread(len(grid), 150))
     numbers = is_number(kinds_of(sample)).reshape(len(probed), -1)
-    dates = np.array([is_date(text) for text in sample.to_pylist()]).reshape(numbers.shape)
+    cells = zip(sample.to_pylist(), numbers.ravel().tolist(), strict=True)
+    dates = np.reshape([not number and is_date(text) for text, number in cells], numbers.shape)
     with_figures = numbers.any(axis=0)
     dated = dates[:, with_figures].sum(axis=1) if with_figures.any() else dates.sum(axis=1)
     if dated.any() and 3 * dated.max() >= with_figures.sum():
@@ -201,8 +202,8 @@ def _drafts(grid: Grid, key: _Key, data: Rows, others: list[_Row]) -> list[_Draf
             below = [row for row in run if row.number > header[-1].number]
             _absorb(drafts[-1], below, key, ending=True)
         drafts[-1].rows.append(rows)
-        if len(drafts) > _MOST_TABLES:
-            raise InvalidDataError(f"The file holds over {_MOST_TABLES} tables.")
+        if len(drafts) > MOST_TABLES:
+            raise InvalidDataError(f"The file holds over {MOST_TABLES} tables.")
     if len(drafts) > 1 and _is_preamble(grid, drafts[0]):
         return drafts[1:]
     return drafts

@@ -24,6 +24,7 @@ from outpace.specs.data import ReadOptions
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _HEAD_BYTES = 2**20
 _HEAD_LINES = 200
+_MOST_SPACED_ROWS = 1_000_000
 _MOST_UNEVEN_ROWS = 250_000
 
 _DECLARED = re.compile(r'"?sep=([\t -~])', re.IGNORECASE)
@@ -91,6 +92,7 @@ def _separator(lines: list[str]) -> str:
 
 def _with_tabs(content: bytes) -> bytes:
     """A gap between aligned columns cannot be seen, so every row of figures must be full."""
+    require_grid_size(count_lines(content), 1, _MOST_SPACED_ROWS)
     lines = [line.split() for line in content.splitlines()]
     widths = Counter(len(cells) for cells in lines if cells and cells[0][:1].isdigit())
     if len(widths) > 1:

@@ -23,6 +23,7 @@ from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.scenarios import Resampled
 from tests.service.waiting import eventually
 
+LONG_JOB = EXAMPLE_JOB | {"training": {"steps": 100_000}}
 STATES = pd.DataFrame(
     {"time": [0, 1.5], "wealth": [100, 90], "benchmark_wealth": [100, 110]}, ["now", "later"]
 )
@@ -60,6 +61,8 @@ def test_a_frame_gives_the_result_and_weights_of_the_library(client, history, qu
     assert list(client.returns(data).index) == list(history.index)
     assert done.result.holdout == local.result.holdout
     assert shown[-1] == (1, "succeeded")
+    assert done.figures().loc["holdout", "objective"] == local.result.holdout.objective
+    assert done.series().index[-1] == 2
 
     expected = local.policy.allocate({"states": STATES.to_dict("records")}).allocations
     weights = client.allocate(done.policy, STATES)
@@ -128,8 +131,7 @@ def test_refusals_are_the_errors_of_the_library(client, history):
 
 
 def test_a_wait_can_end_before_the_job_and_a_cancelled_job_says_so(client, tmp_path):
-    long = {"training": {"steps": 100_000}, "scenarios": Resampled(block_size=6)}
-    job = client.submit(RcnnRequest(**EXAMPLE_JOB | long))
+    job = client.submit(RcnnRequest(**LONG_JOB, scenarios=Resampled(block_size=6)))
     with pytest.raises(UnfinishedError, match=job.id):
         client.wait(job, timeout=0.1)
     with pytest.raises(TimeoutError):
@@ -164,13 +166,14 @@ def test_a_wait_outlasts_a_killed_service_and_sends_the_key(tmp_path):
     client, serve = Client(url, key), ["serve", "--port", str(port)]
     with ThreadPoolExecutor() as pool:
         with outpace_process(tmp_path, serve, settings) as first:
-            job = eventually(lambda: client.submit(EXAMPLE_BACKTEST), UnreachableError)
+            job = eventually(lambda: client.submit(LONG_JOB), UnreachableError)
             wait = pool.submit(client.wait, job, timeout=120, progress=lambda *_: waiting.set())
             assert waiting.wait(60)
             first.kill()
         assert not wait.done()
         with outpace_process(tmp_path, serve, settings):
-            assert list(wait.result().figures().index) == ["mix", "benchmark"]
+            client.cancel(job)  # The quickest end for the wait to see.
+            assert isinstance(wait.exception(), JobCancelledError)
             with pytest.raises(ServiceError, match="Set OUTPACE_API_KEY") as refusal:
                 Client(url, "secret-but-wrong").job(job)
     assert "secret" not in str(refusal.value)

@@ -1,12 +1,12 @@
-"""Whole jobs of other shapes, by HTTP and by library call, as multiples of the paper's job.
+"""Whole jobs of other shapes, POST to results, on market data.
 
-python -m benchmarks.shapes
+python -m benchmarks.shapes [SHAPE ...]
 """
 
-import outpace
+import sys
+
 from benchmarks.service import fresh_server, on_data
 from benchmarks.timing import median_seconds, seconds
-from outpace.warm_up import warm_up
 from tests import market_data
 from tests.market_data import PAPER_JOB, compounded, paper_history
 
@@ -52,17 +52,14 @@ def allocations(server, policy):
 
 
 def main():
-    warm_up()
+    chosen = sys.argv[1:]
     with fresh_server() as server:
         allocations(server, server.run(on_data(server, PAPER_JOB, paper_history()))["policy"])
-        print("\n| Shape | HTTP, s | Library, s | Multiple of the paper's |\n|---|---|---|---|")
-        base = None
+        print("\n| Shape | Seconds |\n|---|---|")
         for name, history, frequency, changes in shapes():
-            request = PAPER_JOB | changes
-            http = seconds(server.run, on_data(server, request, history, frequency))
-            library = seconds(outpace.run, request, history, periods_per_year=frequency)
-            base = base or http
-            print(f"| {name} | {http:.1f} | {library:.1f} | {http / base:.1f} |", flush=True)
+            if name in chosen or not chosen:
+                request = on_data(server, PAPER_JOB | changes, history, frequency)
+                print(f"| {name} | {seconds(server.run, request):.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -26,9 +26,11 @@ NEW_SHAPES = [
 ]
 
 
-def first_and_warm(server, request, watch=id):
-    first = seconds(lambda: server.run(request, watch))
-    return first, seconds(lambda: server.run(request))
+def first_and_warm(server, request, listener=False):
+    def run(progress):
+        server.client.wait(server.client.submit(request), progress=progress)
+
+    return seconds(run, listener), seconds(run, False)
 
 
 def main():
@@ -36,7 +38,7 @@ def main():
     with TemporaryDirectory() as home:
         empty_cache = {"NUMBA_CACHE_DIR": str(Path(home, "kernels"))}
         with local_server(Path(home), **empty_cache) as server:
-            cold, warm = first_and_warm(server, EXAMPLE_JOB, lambda job: stages.add(job["stage"]))
+            cold, warm = first_and_warm(server, EXAMPLE_JOB, lambda _, stage: stages.add(stage))
         with local_server(Path(home), **empty_cache) as server:
             restarted, again = first_and_warm(server, EXAMPLE_JOB)
             pairs = [first_and_warm(server, request) for request in NEW_SHAPES]

@@ -57,14 +57,15 @@ def by_multipliers(objective: Objective, start: Floats, domain: Domain) -> Float
         return np.asarray(np.maximum(multipliers + penalty * (rows @ point - limits), floors))
 
     def augmented(point: Floats, multipliers: Floats, penalty: float) -> tuple[float, Floats]:
-        # The objective sees a total of 1. More money would lower any loss, past what a penalty asks.
-        total = max(domain.total @ point, 0.1)
+        # The objective sees a total of 1. Otherwise more money could outweigh any penalty.
+        total = max(float(domain.total @ point), 0.1)
         value, slopes = objective(point / total)
         slopes = (slopes - slopes @ point / total * domain.total) / total
         price = prices(point, multipliers, penalty)
         return value + float(price @ price) / (2 * penalty), slopes + price @ rows
 
-    point, multipliers = start, np.zeros(len(rows))
+    point = start
+    multipliers: Floats = np.zeros(len(rows))
     for penalty in _PENALTIES:
         point = minimize(
             augmented,

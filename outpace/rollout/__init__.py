@@ -1,9 +1,11 @@
 """The compiled wealth step and its adjoint, from one source for the CPU and the GPU.
 
-- The types: `layout`, `lanes`, `rows` and `records`.
+- The types: `layout`, `lanes`, `rows` and `records`, with loops over them in `vectors` and
+  `matrices`.
 - The model: `layers`, `heads`, `limits` and `decision` choose the weights, `money` and `misses`
   keep the accounts, and `step` puts them in order.
-- Running it: `tiles` holds the programs, which `launch` hands to `cpu` or `cuda`.
-- The ways in: `passes` and `autograd` for paths, with torch; without it, `allocation` for single
+- Running it: `arguments` packs a network, and `tiles` holds the programs, which `launch` hands to
+  `cpu` or `cuda`.
+- The ways in: `passes` and `autograd` for `paths`, with torch; without it, `allocation` for single
   decisions and `ledger` for backtests.
 """

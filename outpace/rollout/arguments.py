@@ -22,9 +22,14 @@ def scratch_rows(network: Architecture) -> int:
     return network.features + sum(network.hidden) + (ASSET_ROWS + 1) * network.assets + 1
 
 
-def asset_table(network: Architecture, costs: Costs) -> Floats:
-    table = np.zeros((layout.MATRICES, network.assets))
+def cost_table(costs: Costs, assets: int) -> Floats:
+    table = np.zeros((layout.MATRICES, assets))
     table[layout.TRADING_RATE], table[layout.BORROW_RATE] = costs.trading, costs.borrow
+    return table
+
+
+def asset_table(network: Architecture, costs: Costs) -> Floats:
+    table = cost_table(costs, network.assets)
     if not (region := network.region):
         return table
     table[layout.LOWER], table[layout.UPPER] = region.lower, region.upper

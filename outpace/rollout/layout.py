@@ -1,4 +1,4 @@
-"""What the kernel is handed: the network's shape, the calendar and tiles of paths."""
+"""What the kernel is handed: the network's shape, and the tables' rows and columns."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -15,7 +15,7 @@ LANES = 64
 """Paths in a tile. Fixed, so that sums run in one order whatever the thread count."""
 
 SUM_LANES = 16
-"""Partial sums kept for each parameter's gradient: one cache line of float32."""
+"""Partial sums that the CPU keeps for a gradient's entry: one cache line of float32."""
 
 STATE_FEATURES = 3
 TIME, GAP, LEVEL = range(STATE_FEATURES)

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from outpace.rollout import layout
+from outpace.rollout.arguments import as_network, cost_table
 from outpace.rollout.jit import kernel, stage
 from outpace.rollout.layout import FEATURE_LIMITS, FLOW, RUIN_LEVEL, YEARS, Costs, Floats
 from outpace.rollout.money import amount_traded, drift, fees, grow, receive, trade
 from outpace.rollout.records import ASSET_ROWS, Account, Network, Scratch, carve_scratch
-from outpace.rollout.rows import numbers
-from outpace.rollout.vectors import dot
+from outpace.rollout.rows import Rows, numbers
+from outpace.rollout.vectors import clear_rows, compound, copy_rows, dot
 
 Integers = NDArray[np.integer[Any]]
 
@@ -50,11 +50,7 @@ class Ledger:
         self.holdings: Floats = np.zeros((len(wealth), returns.shape[1]))
         self._returns = np.ascontiguousarray(returns, np.float64)
         self._period_years, self._management = period_years, float(costs.management)
-        self._table = np.zeros((layout.MATRICES, returns.shape[1]))
-        self._table[layout.TRADING_RATE], self._table[layout.BORROW_RATE] = (
-            costs.trading,
-            costs.borrow,
-        )
+        self._table = cost_table(costs, returns.shape[1])
 
     def advance(
         self,
@@ -99,10 +95,16 @@ class Ledger:
 
 @stage
 def _place(network: Network, scratch: Scratch, order: int, targets: Floats) -> None:
-    for asset in range(network.assets):
-        scratch.weights[asset] = (
-            scratch.holdings[asset] if order == PRO_RATA else targets[order, asset]
-        )
+    wanted = scratch.holdings if order == PRO_RATA else numbers(targets[order])
+    copy_rows(wanted, scratch.weights, network.assets)
+
+
+@stage
+def _note_position(positions: Floats, moment: int, weights: Rows, funded: bool) -> None:
+    """`positions` is (2, assets) for the start and the end of a period, or has no rows."""
+    if len(positions):
+        for asset in range(positions.shape[1]):
+            positions[moment, asset] = weights[asset] if funded else 0.0
 
 
 @kernel
@@ -123,15 +125,12 @@ def _advance(
     no_layers: Integers,
 ) -> None:
     assets = returns.shape[1]
-    network = Network(
-        numbers(table), numbers(no_layers), 0, numbers(table), 0, assets, 0.0, 0, False, -1, 0
-    )
-    account = Account(0.0, management, True, True)
+    network = as_network(table, no_layers, table, (0, assets, 0.0, 0, 0, -1, 0))
+    account = Account(0.0, management, 1, 1)
     scratch, since_trade = carve_scratch(numbers(memory), network)
     for path in range(len(rows)):
         wealth, invested, charged, periods = wealths[path], 0.0, 0.0, 0
-        for asset in range(assets):
-            scratch.holdings[asset] = holdings[path, asset]
+        copy_rows(numbers(holdings[path]), scratch.holdings, assets)
         for period in range(rows.shape[1]):
             date, cash, traded, paid = numbers(dates[period]), wealth, 0.0, 0.0
             opening = scratch.holdings
@@ -141,31 +140,21 @@ def _advance(
                 invested, _ = trade(network, scratch, wealth, cash)
                 traded = amount_traded(network, scratch, wealth, invested) if cash > 0 else 0.0
                 paid, charged, periods = cash - invested, 0.0, 0
+                clear_rows(since_trade, assets)
             invested = invested if cash > 0 else 0.0  # Ruin between two trades is final too.
-            for asset in range(assets):
-                rate, before = (
-                    returns[rows[path, period], asset],
-                    since_trade[asset] if periods else 0.0,
-                )
-                since_trade[asset] = before + rate + before * rate
-                if positions.shape[2]:
-                    positions[path, period, 0, asset] = opening[asset] if cash > 0 else 0.0
+            _note_position(positions[path, period], 0, opening, cash > 0)
 
             periods += 1
-            dates[period, YEARS] = periods * period_years
-            gross, owed = (
-                dot(scratch.weights, since_trade, assets),
-                fees(network, account, date, scratch.weights),
-            )
+            date[YEARS] = periods * period_years
+            compound(since_trade, numbers(returns[rows[path, period]]), assets)
+            gross = dot(scratch.weights, since_trade, assets)
+            owed = fees(network, account, date, scratch.weights)
             wealth = grow(invested, gross - owed)
             drift(network, scratch, since_trade, gross, wealth)
 
             entries[_WEALTH, path, period], entries[_CASH, path, period] = wealth, cash
             entries[_TRADED, path, period] = traded
             entries[_PAID, path, period], charged = paid + invested * (owed - charged), owed
-            if positions.shape[2]:
-                for asset in range(assets):
-                    positions[path, period, 1, asset] = scratch.holdings[asset]
+            _note_position(positions[path, period], 1, scratch.holdings, True)
         wealths[path] = wealth
-        for asset in range(assets):
-            holdings[path, asset] = scratch.holdings[asset]
+        copy_rows(scratch.holdings, numbers(holdings[path]), assets)

@@ -23,3 +23,10 @@ def copy_rows(source: Rows, destination: Rows, count: int) -> None:
 def clear_rows(rows: Rows, count: int) -> None:
     for row in range(count):
         rows[row] = 0.0
+
+
+@stage
+def compound(totals: Rows, latest: Rows, count: int) -> None:
+    """Simple returns so far, taken one period further."""
+    for row in range(count):
+        totals[row] += latest[row] + totals[row] * latest[row]

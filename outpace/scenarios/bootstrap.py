@@ -15,7 +15,7 @@ from outpace.rollout.layout import LANES, Floats
 from outpace.rollout.paths import Paths
 from outpace.rollout.records import Seat, own_memory, own_rows
 from outpace.rollout.rows import Rows, numbers, skip
-from outpace.rollout.vectors import copy_rows, dot
+from outpace.rollout.vectors import compound, copy_rows, dot
 from outpace.scenarios.gather import QUAD, gather
 from outpace.scenarios.normals import normals, path_numbers
 from outpace.scenarios.streams import (
@@ -129,18 +129,12 @@ def _draw_returns(
             row = next_row(row, seed, period, threshold, length)
             gather(numbers(history), width, row, latest if period > start else totals)
             if period > start:
-                _compound(totals, latest, columns)
+                compound(totals, latest, columns)
         _shift(totals, own_rows(shifts, seat), shifts.shape[1], stop - start)
         out = skip(own_rows(returns, seat), step * out_width)
         copy_rows(totals, out, assets)
         out[assets] = dot(numbers(benchmark), totals, columns)
         copy_rows(skip(totals, columns), skip(out, assets + 1), out_width - assets - 1)
-
-
-@stage
-def _compound(totals: Rows, latest: Rows, columns: int) -> None:
-    for column in range(columns):
-        totals[column] += latest[column] + totals[column] * latest[column]
 
 
 @stage

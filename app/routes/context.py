@@ -40,7 +40,7 @@ async def in_transaction(
     *arguments: Arguments.args,
     **named: Arguments.kwargs,
 ) -> Answer:
-    """For a route that also waits, and must hold no connection while it does."""
+    """One trip to a thread, for a route that must be quick or must hold no connection later."""
 
     def committed() -> Answer:
         with request.state.database() as session:

@@ -1,8 +1,8 @@
 """Trained policies, their weights and their allocations."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
-from app.routes.context import Owner, PageQuery, Transaction
+from app.routes.context import Owner, PageQuery, Transaction, in_transaction
 from app.store import policies
 from app.store.lookup import find, page
 from app.store.tables import AllocationRow, PolicyRow
@@ -35,9 +35,9 @@ def get_weights(id: str, session: Transaction, owner: Owner) -> Response:
 
 
 @router.post("/{id}/allocations")
-def allocate(id: str, body: AllocationRequest, session: Transaction, owner: Owner) -> Allocations:
+async def allocate(id: str, body: AllocationRequest, owner: Owner, request: Request) -> Allocations:
     """The weights to hold at each state. The question and the answer are recorded."""
-    return policies.allocate(session, owner, id, body)
+    return await in_transaction(request, policies.allocate, owner, id, body)
 
 
 @router.get("/{id}/allocations")

@@ -1,13 +1,23 @@
 """Trained policies, and the record of what each was asked."""
 
+from functools import lru_cache
+
+from sqlalchemy import bindparam, insert, select
+from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from app.store.lookup import find
+from app.store.lookup import is_id, not_found
 from app.store.tables import AllocationRow, PolicyRow
 from outpace import __version__
 from outpace.policies import load_policy
 from outpace.specs.policies import AllocationRequest, Allocations
 from outpace.specs.service import AllocationRecord, StoredPolicy
+
+_WEIGHTS = select(PolicyRow.weights).where(
+    PolicyRow.id == bindparam("id"), PolicyRow.owner == bindparam("owner")
+)
+_RECORD = insert(AllocationRow)
+_loaded = lru_cache(16)(load_policy)
 
 
 def describe(row: PolicyRow) -> StoredPolicy:
@@ -29,14 +39,13 @@ def describe_allocation(row: AllocationRow) -> AllocationRecord:
 
 def allocate(session: Session, owner: str, id: str, request: AllocationRequest) -> Allocations:
     """Answers `request` and records the answer, in one transaction."""
-    answer = load_policy(find(session, PolicyRow, owner, id).weights).allocate(request)
-    session.add(
-        AllocationRow(
-            owner=owner,
-            policy_id=id,
-            code_version=__version__,
-            request=request.model_dump(),
-            answer=answer.model_dump(),
-        )
-    )
+    weights = session.scalar(_WEIGHTS, {"owner": owner, "id": id}) if is_id(id) else None
+    if weights is None:
+        raise not_found(PolicyRow, id)
+    answer = _loaded(weights).allocate(request)
+    record = {"request": request, "answer": answer, "code_version": __version__}
+    try:
+        session.connection().execute(_RECORD, record | {"owner": owner, "policy_id": id})
+    except IntegrityError:  # Its job was deleted meanwhile.
+        raise not_found(PolicyRow, id) from None
     return answer

@@ -122,8 +122,6 @@ def _location(failure: Mapping[str, Any]) -> list[object]:
 def _explain(failure: Mapping[str, Any]) -> str:
     if failure["type"] == "union_tag_not_found":
         return "Field required"
-    if failure["type"] == "recursion_loop":
-        return "This is nested far deeper than any request"
     if failure["type"] == "extra_forbidden":
         return "Unknown field; check its spelling or remove it"
     return str(failure["msg"]).removeprefix("Value error, ")

@@ -53,13 +53,18 @@ class JobProgress(Spec):
     """The latest training loss, in the training's own scale."""
 
 
-class Job(JobProgress):
+class _JobIdentity(Spec):
     id: str
     """Its id in routes and requests."""
     kind: str
     """Which kind it is."""
     parent: str | None
     """The sweep that this job is a run of."""
+
+
+class Job(JobProgress, _JobIdentity):
+    # The id comes first in the JSON, where shell scripts look for it.
+
     request: JobRequest
     """With every default and the seed filled in. Sent again, it gives the same result."""
     error: Problem | None

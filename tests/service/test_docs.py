@@ -67,7 +67,7 @@ def blocks_of(page):
     return [(kind, text) for skip, kind, text in BLOCK.findall(page.read_text()) if not skip]
 
 
-@pytest.mark.parametrize("page", filter(blocks_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(blocks_of, PAGES)], ids=lambda page: page.name)
 def test_a_pages_examples_run(page, server, server_home, tmp_path, monkeypatch):
     address = server.http.base_url.netloc.decode()
     monkeypatch.chdir(tmp_path)

@@ -181,7 +181,7 @@ MONTHS_OF_WORK = {
         ),
         ("POST /jobs", {"content": "[" * 100_000, "headers": JSON}, 422, "nested"),
         ("POST /jobs", {"json": sweep_over(json.loads("[" * 99 + "]" * 99))}, 422, "valid integer"),
-        ("POST /jobs", {"json": sweep_over(json.loads("[" * 400 + "]" * 400))}, 422, "nested"),
+        ("POST /jobs", {"json": sweep_over(json.loads("[" * 400 + "]" * 400))}, 422, "depth"),
         ("POST /jobs", {"json": EXAMPLE_JOB | {"device": "cuda"}}, 422, "No worker has a GPU"),
         ("POST /jobs", {"json": EXAMPLE_JOB | MONTHS_OF_WORK}, 422, "core-hours"),
         ("POST /jobs", {"data": {"kind": "rcnn"}}, 422, "Content-Type: application/json"),

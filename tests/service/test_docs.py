@@ -10,6 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from outpace.data.samples import EXAMPLE_JOB
@@ -63,17 +64,27 @@ class Reader:
         assert reply.is_success, reply.text
 
 
+def save_downloads(history):
+    """The files that the pages take their reader to have. The tickers' histories differ in length."""
+    history.to_csv("returns.csv")
+    for late, (ticker, column) in enumerate(zip(["SPY", "AGG", "IBB"], history, strict=True)):
+        prices = (100 * (1 + history[column]).cumprod()).round(6).iloc[6 * late :]
+        columns = dict.fromkeys(["Open", "High", "Low", "Close", "Adj Close"], prices)
+        pd.DataFrame(columns).assign(Volume=1000).to_csv(f"{ticker}.csv", index_label="Date")
+
+
 def blocks_of(page):
     return [(kind, text) for skip, kind, text in BLOCK.findall(page.read_text()) if not skip]
 
 
 @pytest.mark.parametrize("page", [*filter(blocks_of, PAGES)], ids=lambda page: page.name)
-def test_a_pages_examples_run(page, server, server_home, tmp_path, monkeypatch):
+def test_a_pages_examples_run(page, server, server_home, history, tmp_path, monkeypatch):
     address = server.http.base_url.netloc.decode()
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("OUTPACE_URL", f"http://{address}")
     monkeypatch.setenv("OUTPACE_HOME", str(server_home))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    save_downloads(history)
     reader = Reader(server)
     for kind, text in blocks_of(page):
         getattr(reader, kind)(text.replace("localhost:8000", address))

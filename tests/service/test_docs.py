@@ -65,7 +65,7 @@ class Reader:
 
 
 def save_downloads(history):
-    """The files that the pages take their reader to have. The tickers' histories differ in length."""
+    """The files that the pages take their reader to have. They start on different dates."""
     history.to_csv("returns.csv")
     for late, (ticker, column) in enumerate(zip(["SPY", "AGG", "IBB"], history, strict=True)):
         prices = (100 * (1 + history[column]).cumprod()).round(6).iloc[6 * late :]

@@ -1,9 +1,8 @@
 """A finished job as one HTML file that opens offline."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING, cast
 
-from outpace.policies import Policy
-from outpace.report.backtest import backtest_report
 from outpace.report.deep import deep_report
 from outpace.report.document import Report
 from outpace.report.html import as_html
@@ -18,13 +17,17 @@ from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.rcnn_result import RcnnResult
 from outpace.specs.sweep import SweepRequest, SweepResult
 
+if TYPE_CHECKING:  # Loading a policy loads numba, which a command that prints a result can spare.
+    from outpace.policies import Policy
+    from outpace.rcnn.policy import RcnnPolicy
+
 __all__ = ["compose", "render"]
 
 
 def render(
     request: JobRequest,
     result: JobResult,
-    policies: Mapping[str, Policy] | None = None,
+    policies: Mapping[str, "Policy"] | None = None,
     *,
     data_name: str | None = None,
 ) -> str:
@@ -39,15 +42,18 @@ def render(
     return as_html(compose(request, result, policies or {}), request, data_name)
 
 
-def compose(request: JobRequest, result: JobResult, policies: Mapping[str, Policy]) -> Report:
+def compose(request: JobRequest, result: JobResult, policies: Mapping[str, "Policy"]) -> Report:
     """What the report says, before any layout."""
     match request, result:
         case RcnnRequest(), RcnnResult():
-            return rcnn_report(request, result, policies.get(result.policy))
+            own = cast("RcnnPolicy | None", policies.get(result.policy))
+            return rcnn_report(request, result, own)
         case SweepRequest(), SweepResult():
             return sweep_report(request, result)
         case DeepRequest(), DeepResult():
             return deep_report(request, result)
         case BacktestRequest(), BacktestResult():
+            from outpace.report.backtest import backtest_report  # It alone needs pandas.
+
             return backtest_report(request, result)
     raise ValueError(f"The request is of the kind {request.kind}, and the result of {result.kind}")

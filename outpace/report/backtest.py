@@ -121,11 +121,15 @@ def _verdict(leader: _Leader, result: BacktestResult) -> Verdict:
     if not result.benchmark:
         headline = f"{name} returned {percent(metrics.annual_return)} a year"
         return Verdict("neutral", headline, f"{facts} There is no benchmark to judge it by.")
-    return _against_benchmark(name, metrics, result.periods_per_year, facts)
+    return _against_benchmark(name, metrics, result, facts)
 
 
-def _against_benchmark(name: str, metrics: Metrics, frequency: float | None, facts: str) -> Verdict:
-    """The interval is Student's for a mean, which takes the periods as independent."""
+def _against_benchmark(name: str, metrics: Metrics, result: BacktestResult, facts: str) -> Verdict:
+    """The interval is Student's for a mean, which takes the periods as independent.
+
+    Bonferroni's rule widens it, or the best of twenty lucky strategies would often look clear.
+    """
+    frequency, count = result.periods_per_year, len(result.strategies)
     if metrics.tracking_error is None:
         return Verdict("neutral", "One period is too few to judge by", facts)
     if metrics.information_ratio is None:
@@ -136,8 +140,10 @@ def _against_benchmark(name: str, metrics: Metrics, frequency: float | None, fac
         headline = f"{name} {'led' if lead > 0 else 'trailed'} the benchmark"
         return Verdict("neutral", headline, f"{evidence}. {facts}")
     years = metrics.span.periods / frequency
-    doubt = stdtrit(metrics.span.periods - 1, 0.975) * metrics.tracking_error / years**0.5
-    evidence += f" (95% interval {between(lead - doubt, lead + doubt)})"
+    errors = stdtrit(metrics.span.periods - 1, 1 - 0.025 / count)
+    doubt = errors * metrics.tracking_error / years**0.5
+    widened = f", allowing for {count} tries" if count > 1 else ""
+    evidence += f" (95% interval {between(lead - doubt, lead + doubt)}{widened})"
     if metrics.beta is not None:
         evidence += f", at a beta of {ratio(metrics.beta)} and an alpha of {percent(metrics.alpha)}"
     detail = f"{evidence}. {facts}"

@@ -1,10 +1,10 @@
 """The report of an `rcnn` job."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from outpace.policies import Policy
 from outpace.report import charts, terms
 from outpace.report.charts import AMBER, BLUE, GREY, Axis, Chart
 from outpace.report.document import Cell, Report, Section, Table, Tile, Tone, Verdict
@@ -22,6 +22,8 @@ from outpace.specs.objectives import beta_of
 from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.rcnn_result import Evaluation, Fan, Gain, RcnnResult, VerdictStatus
 
+if TYPE_CHECKING:
+    from outpace.rcnn.policy import RcnnPolicy
 TONES: dict[VerdictStatus, Tone] = {
     "clear_gain": "good",
     "no_gain_over_constant_mix": "mixed",
@@ -42,7 +44,7 @@ Tests = dict[str, Evaluation]
 """By their titles, the one to trust first."""
 
 
-def rcnn_report(request: RcnnRequest, result: RcnnResult, policy: Policy | None) -> Report:
+def rcnn_report(request: RcnnRequest, result: RcnnResult, policy: "RcnnPolicy | None") -> Report:
     tests, summary = _tests(result), result.verdict.summary
     rival = mix(request.benchmark) if request.benchmark else "equal weights"
     return Report(

@@ -1,12 +1,11 @@
 """What an `rcnn` policy holds: at the start, over time, and at each state."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from outpace.policies import Policy
-from outpace.rcnn.policy import RcnnPolicy
 from outpace.report import charts
 from outpace.report.charts import INK, Axis, Chart
 from outpace.report.document import Row, Section, bars, largest_first
@@ -16,6 +15,8 @@ from outpace.specs.objectives import beta_of
 from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.rcnn_result import Quantiles, RcnnResult
 
+if TYPE_CHECKING:
+    from outpace.rcnn.policy import RcnnPolicy
 _MOST_FANS = 8
 _MOST_MAPS = 4
 _MAP_DATES, _MAP_LEVELS = 60, 60
@@ -53,9 +54,11 @@ def weights_section(quantiles: Quantiles) -> Section:
     return Section("Allocations over time", note, drawn, 4 if len(shown) > 2 else 2)
 
 
-def map_section(request: RcnnRequest, quantiles: Quantiles, policy: Policy | None) -> list[Section]:
+def map_section(
+    request: RcnnRequest, quantiles: Quantiles, policy: "RcnnPolicy | None"
+) -> list[Section]:
     """The heat maps, if the policy is at hand."""
-    if not isinstance(policy, RcnnPolicy):
+    if policy is None:
         return []
     last, beta = len(quantiles.times) - 1, beta_of(request.objective)
     dates = np.arange(0, last, charts.thinned(last, _MAP_DATES))
@@ -108,7 +111,7 @@ def _widened(*values: Floats) -> tuple[float, float]:
 
 
 def _weights_on_grid(
-    policy: RcnnPolicy,
+    policy: "RcnnPolicy",
     quantiles: Quantiles,
     dates: NDArray[np.int64],
     wealth: Floats,
@@ -130,7 +133,7 @@ def _weights_on_grid(
     return np.where(outside | (wealth.ravel() <= 0), np.nan, weights).reshape(-1, *wealth.shape)
 
 
-def _map_note(policy: RcnnPolicy, beta: float | None, shown: int) -> str:
+def _map_note(policy: "RcnnPolicy", beta: float | None, shown: int) -> str:
     fixed = ["the benchmark at its median"] if beta is not None else []
     fixed += ["the signals at their means"] if policy.terms.signals else []
     fixed += ["its median holdings"] if policy.terms.sees_holdings else []

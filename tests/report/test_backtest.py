@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import outpace
+from outpace.report import compose
 from tests.report.reading import Reading, drawn, shown
 
 
@@ -107,3 +108,22 @@ def test_one_period_is_enough(history):
     reading = Reading.of(outcome)
     assert reading.tiles["Volatility"] == "\N{EN DASH}"
     assert "too few" in reading.verdict.headline
+
+
+def test_the_best_of_many_lucky_strategies_is_not_called_clear(history):
+    """Its lead is 2.5 standard errors: clear on its own, and what luck gives among twenty."""
+    noise = history["bills"] - history["bills"].mean()
+    lucky = history["stocks"] + noise + 2.5 * noise.sem()
+    data = history[["stocks"]].assign(lucky=lucky)
+
+    def tone(rivals):
+        held = ["lucky", *["stocks"] * rivals]
+        strategies = {
+            f"try {number}": {"type": "constant", "weights": {name: 1}}
+            for number, name in enumerate(held)
+        }
+        job = {"kind": "backtest", "benchmark": {"stocks": 1}, "strategies": strategies}
+        outcome = outpace.run(job, data)
+        return compose(outcome.request, outcome.result, {}).verdict.tone
+
+    assert (tone(0), tone(19)) == ("good", "mixed")

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 TEST_PATHS_PER_TRAINING_STEP = 5000
 """From here on, testing is most of an `rcnn` job on the CPU. Only testing fills a card."""
+FEWEST_TEST_PATHS = 1_000_000
 CALIBRATION_RETURNS = 1_000_000
 """Stocks times rows. From here on, a step of the autoencoders outlasts its launches."""
 
@@ -28,7 +29,8 @@ def gains_from_gpu(request: JobRequest) -> bool:
     if isinstance(request, SweepRequest):
         return gains_from_gpu(request.job)
     if isinstance(request, RcnnRequest):
-        return request.scenarios.test_paths >= TEST_PATHS_PER_TRAINING_STEP * request.training.steps
+        enough = max(TEST_PATHS_PER_TRAINING_STEP * request.training.steps, FEWEST_TEST_PATHS)
+        return request.scenarios.test_paths >= enough
     if isinstance(request, DeepRequest) and request.market_map.type == "autoencoder":
         returns = len(request.data.assets or []) * (request.calibration_periods or 0)
         return returns >= CALIBRATION_RETURNS

@@ -34,7 +34,8 @@ def no_gpu(monkeypatch):
 
 
 def test_auto_wants_a_gpu_only_for_wide_work():
-    small = EXAMPLE_JOB, EXAMPLE_DEEP_JOB, EXAMPLE_BACKTEST, swept(EXAMPLE_JOB)
+    brief = EXAMPLE_JOB | {"training": {"steps": 20}}
+    small = EXAMPLE_JOB, brief, EXAMPLE_DEEP_JOB, EXAMPLE_BACKTEST, swept(EXAMPLE_JOB)
     assert not any(devices.gains_from_gpu(parse(JobRequest, job)) for job in small)
     large = MANY_PATHS, WIDE, swept(MANY_PATHS)
     assert all(devices.gains_from_gpu(parse(JobRequest, job)) for job in large)

@@ -98,7 +98,7 @@ def run_deep_portfolio(plan: Plan, progress: Progress, keep: Keep) -> spec.DeepR
 
 def fit_current(plan: Plan, encoding: Encoding | None = None) -> Vector:
     """Tradable weights (sizes, stocks) from all the data, at `encoding`'s market penalty."""
-    settle_device(plan.request)
+    settle_device(plan.request)  # Refuses a missing GPU even where no network would ask for it.
     penalty = (encoding or _best(encode_market(plan, Progress()))).errors.market_penalty
     everything, once = plan.everything, np.ones((1, len(plan.everything)))
     (market,) = encode(plan, everything, once, np.array([penalty]), Progress())

@@ -100,3 +100,12 @@ def test_a_view_moves_the_outperforming_weights(market, deep_job):
     assert (
         viewed["S01"] - viewed.get("S00", 0) > without.get("S01", 0) - without.get("S00", 0) + 0.02
     )
+
+
+def test_the_reported_loss_is_the_mean_squared_error():
+    inputs = np.random.default_rng(0).normal(size=(60, 3))
+    outputs, losses = np.abs(inputs[:, :2]), []
+    batch = Batch([inputs], outputs, np.ones((1, 2, 60)), np.array([[0.01, 0.1]]), [4], 1)
+    (fitted,) = fit_networks(batch, Progress(on_loss=losses.append))
+    errors = [np.mean(((each(inputs) - outputs) / outputs.std(axis=0)) ** 2) for each in fitted]
+    assert losses[0] > losses[-1] == pytest.approx(np.mean(errors), rel=0.01)

@@ -5,17 +5,20 @@ from functools import cache
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from outpace.rollout.jit import kernel
+from outpace.rollout.jit import kernel, stage
 from outpace.rollout.layout import SUM_LANES as SUM_LANES
 from outpace.rollout.records import Program, Seat
+from outpace.rollout.rows import numbers
 
 # By default an idle OpenMP thread spins for milliseconds. Beside another busy process, it then
-# keeps the core from the very thread that it waits for. OpenMP reads this when it is loaded.
+# keeps the core from the very thread that it waits for. This count, about 0.1 ms, still bridges
+# a gradient's two passes, where a sleep would cost as much. OpenMP reads it when it is loaded.
 if "OMP_WAIT_POLICY" not in os.environ:
-    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+    os.environ.setdefault("GOMP_SPINCOUNT", "6000")
 
 
 def slots(tiles: int) -> int:
@@ -27,18 +30,41 @@ def view(tensor: Any) -> Any:
 
 
 def run(program: Program, tiles: int, *arguments: Any) -> None:
-    _compiled(program)(min(numba.get_num_threads(), tiles), tiles, arguments)
+    _compiled(program)(min(numba.get_num_threads(), tiles), np.zeros(tiles, np.intp), arguments)
 
 
 @cache
 def _compiled(program: Program) -> Any:
-    def share_out(threads: int, tiles: int, arguments: Any) -> None:
-        shared = _address(arguments)
+    def share_out(threads: int, taken: Any, arguments: Any) -> None:
+        shared, tiles = _address(arguments), len(taken)
         for thread in numba.prange(threads):
-            for tile in range(thread * tiles // threads, (thread + 1) * tiles // threads):
-                program(Seat(tile, thread, None), *shared[0])
+            for turn in range(tiles):
+                tile = _in_turn(turn, numba.intp(thread), threads, tiles)
+                if _claim(numbers(taken), tile):
+                    program(Seat(tile, thread, None), *shared[0])
 
     return kernel(share_out, program.__name__, parallel=True)
+
+
+@stage
+def _in_turn(turn: int, thread: int, threads: int, tiles: int) -> int:
+    """A thread goes through its own share, and then backwards through what others have left.
+
+    So one that wakes late or shares its core holds nobody up.
+    """
+    first, stop = thread * tiles // threads, (thread + 1) * tiles // threads
+    return first + turn if first + turn < stop else (stop - 1 - turn) % tiles
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _claim(_: Any, taken: Any, tile: Any) -> Any:
+    """Marks a tile as taken. True for the first thread to do so."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        flag, one = builder.gep(values[0], [values[1]]), cgutils.intp_t(1)
+        return builder.icmp_signed("!=", builder.atomic_rmw("xchg", flag, one, "monotonic"), one)
+
+    return numba.boolean(taken, tile), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -60,6 +60,7 @@ class Soap:
         self._layers = [_Layer(*views) for views in zip(*by_layer, strict=True)]
         self._steps, self._usual_size = 0, 0.0
 
+    @torch.inference_mode()  # Its bookkeeping is a third of the cost of operations this small.
     def step(self, gradient: torch.Tensor, rate: float) -> None:
         self._steps += 1
         self._gradient.copy_(gradient)

@@ -102,7 +102,7 @@ def _invested(network: Network, scratch: Scratch) -> Lanes:
 @stage
 def decide(network: Network, scratch: Scratch) -> Lanes:
     """From the features to the weights (3.8). Returns the short total before the cap."""
-    feed_forward(network.parameters, network.sizes, network.depth, scratch.units)
+    feed_forward(network, scratch.units)
     activate(network, scratch.outputs, scratch.aims)
     if network.sees_holdings:
         blend(network, scratch)
@@ -127,11 +127,4 @@ def decide_adjoint(
     if network.sees_holdings:
         blend_adjoint(network, scratch, d_scratch)
     activate_adjoint(network, scratch.outputs, d_scratch.outputs, scratch.aims, d_weights)
-    feed_forward_adjoint(
-        network.parameters,
-        d_parameters,
-        network.sizes,
-        network.depth,
-        scratch.units,
-        d_scratch.units,
-    )
+    feed_forward_adjoint(network, d_parameters, scratch.units, d_scratch.units)

@@ -166,6 +166,23 @@ def filled(_: Any, like: Any, number: types.Number) -> Any:
 
 
 @intrinsic
+def registers_to_spare(_: Any, rows: Any) -> Any:
+    """Whether four values of these rows fit in registers. It is settled at compile time."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        on_gpu = rows.row_type.count == 1
+        fits = on_gpu or (rows.dtype == types.float32 and _has_avx512(context))
+        return context.get_constant(types.boolean, fits)
+
+    return types.boolean(rows), generate
+
+
+def _has_avx512(context: Any) -> bool:
+    _, _, features = context.codegen().magic_tuple()
+    return "+avx512f" in features
+
+
+@intrinsic
 def to_float32(_: Any, whole: LanesType) -> Any:
     """Exact below 2^24."""
     floats = LanesType(types.float32, whole.count)

@@ -1,5 +1,6 @@
 """Runs a program on the device that holds its tensors."""
 
+import math
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,6 +14,7 @@ from outpace.rollout.records import Program
 # Unused rows between two slots. Without them one core prefetches lines that the other is writing,
 # and two threads are no faster than one.
 _GUARD = 64
+_CACHE_LINE, _HUGE = 64, 2**22
 
 
 class Launcher(Protocol):
@@ -47,6 +49,20 @@ def launch(program: Program, tiled: Tensor, *arguments: Any) -> None:
 def on_device(values: Floats, device: str) -> Tensor:
     """A contiguous copy in float32, the precision of training."""
     return torch.from_numpy(np.array(values, np.float32, order="C")).to(device)
+
+
+def large_empty(like: Tensor, *shape: int) -> Tensor:
+    """As `like.new_empty`, for what may take tens of megabytes, and is made anew at every step.
+
+    Such memory comes fresh from the system. numpy asks for it in huge pages; torch does not, and
+    the page faults then take longer than the work.
+    """
+    size = math.prod(shape) * like.itemsize
+    if size < _HUGE or not like.is_cpu:
+        return like.new_empty(shape)
+    raw = torch.from_numpy(np.empty(size + _CACHE_LINE, np.uint8))
+    start = -raw.data_ptr() % _CACHE_LINE
+    return raw[start : start + size].view(like.dtype).view(shape)
 
 
 def scratch_memory(tiled: Tensor, rows: int) -> Tensor:

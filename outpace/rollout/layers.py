@@ -7,8 +7,11 @@ mirrors it. Throughout the rollout, `d_x` is the derivative of the loss with res
 import math
 
 from outpace.rollout.jit import stage
-from outpace.rollout.lanes import Lanes, exp2, filled, maximum, minimum
-from outpace.rollout.rows import Rows, accumulate, skip
+from outpace.rollout.lanes import Lanes, exp2, maximum, minimum
+from outpace.rollout.layout import GAP
+from outpace.rollout.matrices import add_outer_product, layer_matrix, multiply, transposed
+from outpace.rollout.records import Network
+from outpace.rollout.rows import Rows, skip
 
 LOG2_E = math.log2(math.e)
 
@@ -29,66 +32,40 @@ def tanh(value: Lanes) -> Lanes:
 
 
 @stage
-def dense(matrix: Rows, inputs: Rows, width: int, outputs: Rows, height: int) -> None:
-    for output in range(height):
-        row = skip(matrix, output * (width + 1))
-        total = filled(inputs, row[width])
-        for index in range(width):
-            total += row[index] * inputs[index]
-        outputs[output] = total
-
-
-@stage
-def dense_adjoint(
-    matrix: Rows,
-    d_matrix: Rows,
-    inputs: Rows,
-    d_inputs: Rows,
-    width: int,
-    d_outputs: Rows,
-    height: int,
-) -> None:
-    for index in range(width):
-        total = filled(inputs, 0.0)
-        for output in range(height):
-            total += matrix[output * (width + 1) + index] * d_outputs[output]
-        d_inputs[index] = total
-    for output in range(height):
-        d_row, d_output = skip(d_matrix, output * (width + 1)), d_outputs[output]
-        for index in range(width):
-            accumulate(d_row, index, d_output, inputs[index])
-        accumulate(d_row, width, d_output, 1.0)
-
-
-@stage
-def feed_forward(parameters: Rows, sizes: Rows, depth: int, units: Rows) -> None:
-    """Equation 3.3, through `depth` layers of which the last is linear."""
-    for layer in range(depth):
+def feed_forward(network: Network, units: Rows) -> None:
+    """Equation 3.3. The last layer is linear."""
+    parameters, sizes = network.parameters, network.sizes
+    for layer in range(network.depth):
         width, height = sizes[layer], sizes[layer + 1]
         outputs = skip(units, width)
-        dense(parameters, units, width, outputs, height)
-        if layer < depth - 1:
+        multiply(layer_matrix(parameters, height, width), units, outputs)
+        if layer < network.depth - 1:
             for output in range(height):
                 outputs[output] = tanh(outputs[output])
         parameters, units = skip(parameters, height * (width + 1)), outputs
 
 
 @stage
-def feed_forward_adjoint(
-    parameters: Rows, d_parameters: Rows, sizes: Rows, depth: int, units: Rows, d_units: Rows
-) -> None:
-    """Takes the outputs' rows of `d_units` back to the features', and adds to `d_parameters`."""
-    entry, unit = 0, 0
-    for layer in range(depth):
+def feed_forward_adjoint(network: Network, d_parameters: Rows, units: Rows, d_units: Rows) -> None:
+    """Takes the outputs' rows of `d_units` back to the features', and adds to `d_parameters`.
+
+    Of the features, only the gap and the holdings depend on the policy and need a derivative.
+    """
+    sizes, entry, unit = network.sizes, 0, 0
+    for layer in range(network.depth):
         entry += sizes[layer + 1] * (sizes[layer] + 1)
         unit += sizes[layer]
-    for layer in range(depth - 1, -1, -1):
+    for layer in range(network.depth - 1, -1, -1):
         width, height = sizes[layer], sizes[layer + 1]
         entry -= height * (width + 1)
         unit -= width
         inputs, d_inputs = skip(units, unit), skip(d_units, unit)
-        matrix, d_matrix = skip(parameters, entry), skip(d_parameters, entry)
-        dense_adjoint(matrix, d_matrix, inputs, d_inputs, width, skip(d_inputs, width), height)
-        if layer > 0:
+        d_outputs = skip(d_inputs, width)
+        first = 0 if layer else GAP
+        stop = width if layer or network.sees_holdings else GAP + 1
+        matrix = layer_matrix(skip(network.parameters, entry), height, width)
+        multiply(transposed(matrix, first, stop), d_outputs, skip(d_inputs, first))
+        add_outer_product(layer_matrix(skip(d_parameters, entry), height, width), d_outputs, inputs)
+        if layer:
             for index in range(width):
                 d_inputs[index] *= 1.0 - inputs[index] * inputs[index]

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from outpace.rollout import tiles
 from outpace.rollout.arguments import asset_table, check_fit, scratch_rows, shape_of
-from outpace.rollout.launch import launch, launcher_for, scratch_memory
+from outpace.rollout.launch import large_empty, launch, launcher_for, scratch_memory
 from outpace.rollout.layout import LANES, MISSES, Architecture, Costs, Detail, Floats
 from outpace.rollout.paths import Paths, untile
 from outpace.rollout.records import Account
@@ -82,9 +82,9 @@ class Rollout:
             detail = max(detail, Detail.HOLDINGS)
         width = (0, network.assets, 2 * network.assets + network.features + 2)[detail]
         trace = Trace(
-            returns.new_empty(2, steps + 1, count * LANES),
+            large_empty(returns, 2, steps + 1, count * LANES),
             returns.new_empty(MISSES, count * LANES),
-            returns.new_empty(count, steps, width, LANES),
+            large_empty(returns, count, steps, width, LANES),
         )
         launch(tiles.forward, *self._inputs(parameters, returns, trace), int(detail), trace.misses)
         return trace

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from outpace.rollout.jit import stage
 from outpace.rollout.lanes import filled, maximum
-from outpace.rollout.launch import launch, on_device, scratch_memory
+from outpace.rollout.launch import large_empty, launch, on_device, scratch_memory
 from outpace.rollout.layout import LANES, Floats
 from outpace.rollout.paths import Paths
 from outpace.rollout.records import Seat, own_memory, own_rows
@@ -64,7 +64,7 @@ class Bootstrap:
         """Paths `first` to `first + count` of the random stream `key`."""
         history, benchmark, dates = self._tables
         paths = path_numbers(count, first, self.device)
-        returns = history.new_empty(len(paths), len(dates) - 1, self.width, LANES)
+        returns = large_empty(history, len(paths), len(dates) - 1, self.width, LANES)
         launch(
             _draw_returns,
             returns,

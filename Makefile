@@ -20,8 +20,9 @@ up: .env
 	@umask 077; for name in POSTGRES_PASSWORD REDIS_PASSWORD OUTPACE_API_KEY; do \
 		echo "$$name=$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')"; done > $@
 
+# Two files at a time, in their order, with idle kernel threads asleep and not spinning.
 test: .venv/installed-dev
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 faults: .venv/installed-dev
 	FULL_FAULTS=1 $(BIN)/pytest tests/service/test_faults.py

@@ -1,5 +1,8 @@
 """Long tables, tables of fields, and a file for each ticker."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -165,3 +168,18 @@ def test_a_fault_in_one_of_several_files_names_it():
         "SPY.csv": BOTH["SPY"].to_csv() + "2021-13-01,1,1,1,1,1,1",
     }
     assert refusal(zipped(files), "prices")[1].startswith("In 'SPY.csv': Row 32 has")
+
+
+def test_quotes_copied_from_a_web_page_lose_their_rows_of_dividends_and_splits():
+    lines = BOTH["SPY"][::-1].to_csv(sep="\t", date_format="%b %d, %Y").splitlines()
+    for at, event in (20, "4:1 Stock Splits"), (7, "1.58 Dividend"):
+        lines.insert(at, lines[at].split("\t")[0] + f"\t{event}")
+    panel = read("\n".join(lines), "prices", asset="SPY")
+    assert_returns(panel, ADJUSTED[["SPY"]])
+    assert any("left out: 8, 22" in note for note in panel.notes)
+
+
+def test_parquet_dated_by_periods_reads_in_a_process_that_never_wrote_one(tmp_path, history):
+    history.to_period("M").to_parquet(file := tmp_path / "months.parquet")
+    script = f"import outpace; print(outpace.read({str(file)!r}, values='returns').span.end)"
+    assert subprocess.check_output([sys.executable, "-c", script]) == b"2019-12-01\n"

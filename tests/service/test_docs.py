@@ -43,9 +43,6 @@ class Reader:
     def python(self, text):
         exec(text, self._names)
 
-    def csv(self, text):
-        self._post("/datasets?values=returns", content=text)
-
     def json(self, text):
         if text.startswith('"'):  # Some fields of an rcnn job.
             self._server.run(EXAMPLE_JOB | BRIEFLY | self._fields(json.loads(f"{{{text}}}")))
@@ -54,7 +51,7 @@ class Reader:
         elif "states" in body:
             self._post(f"/policies/{self._policy}/allocations", json=body)
         else:
-            self._post("/datasets", json=body)
+            self._post("/datasets/derived", json=body)
 
     def _fields(self, given):
         return given | {"data": {}, "benchmark": {"stock": 1}} if "scenarios" in given else given

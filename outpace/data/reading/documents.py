@@ -161,6 +161,7 @@ def _all_flat(children: list[Any], kind: Any) -> bool:
 
 
 def load_parquet(content: bytes, allowance: Allowance) -> pd.DataFrame:
+    pd.DataFrame().to_parquet()  # Has pandas teach Arrow its periods, which would be bare numbers.
     try:
         about = pyarrow.parquet.read_metadata(pa.BufferReader(content))
         groups = [about.row_group(at) for at in range(about.num_row_groups)]

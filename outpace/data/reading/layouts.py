@@ -8,7 +8,7 @@ import numpy as np
 
 from outpace.data.reading import identities, words
 from outpace.data.reading.figures import Figures, Series, read_figures
-from outpace.data.reading.grid import Table, as_texts, trimmed
+from outpace.data.reading.grid import Table, as_texts, is_text, matches, take, trimmed
 from outpace.data.reading.headers import are_fields
 from outpace.data.reading.numbers import Kind, kinds_of, read_numbers
 from outpace.data.reading.parts import Part, find_column, parts_of
@@ -18,10 +18,11 @@ from outpace.data.reading.timeline import (
 )
 from outpace.data.reading.words import Field, name_choices
 from outpace.data.remarks import Remark
-from outpace.errors import InvalidDataError
+from outpace.errors import InvalidDataError, name_some
 from outpace.specs.data import ReadOptions
 
 _NO_DIVIDENDS = "These columns are not marked as adjusted, so dividends may be left out of returns"
+_EVENT = r"(?i)^\s*[\d.,:/]+ +(dividend|stock split|capital gain)s?\s*$"
 _UNUSED = "These columns hold no prices or returns, and were left out"
 
 
@@ -31,6 +32,7 @@ def read_table(table: Table, options: ReadOptions, name: str | None) -> list[Fig
 
 
 def _read_part(part: Part, options: ReadOptions) -> Figures:
+    part = _without_events(part)
     table = part.table
     timeline = in_order(len(table.rows))
     if part.time is not None:
@@ -48,6 +50,25 @@ def _read_part(part: Part, options: ReadOptions) -> Figures:
     remarks = [*table.remarks, *identities.splices(table, owners, part.headings)]
     only = _series(part, at, owners.names[0] if len(owners.names) == 1 else "")
     return read([only], remarks=remarks, owners=owners)
+
+
+def _without_events(part: Part) -> Part:
+    """Quotes copied from a web page have rows such as "0.24 Dividend" among them."""
+    table = part.table
+    if not part.figures or not is_text(first := table.columns[part.figures[0]]):
+        return part
+    events = matches(first, _EVENT)
+    if not events.any() or events.all() or not are_fields(part.names(part.figures)):
+        return part
+    kept, left = np.flatnonzero(~events), name_some(map(str, table.rows[events]))
+    note = Remark(f"These rows announce dividends or splits, and were left out: {left}.", False)
+    quotes = replace(
+        table,
+        columns=[take(column, kept) for column in table.columns],
+        rows=table.rows[kept],
+        remarks=(*table.remarks, note),
+    )
+    return replace(part, table=quotes)
 
 
 def _label_columns(part: Part, stated: str | None) -> dict[int, str]:

@@ -33,16 +33,11 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+BENCHMARKS := gradients speed shapes start_up accuracy realism sweep backtests deep_speed tracking \
+	reading reports load doors scaling
+
 bench: .venv/installed-bench
-	$(BIN)/python -m benchmarks.speed
-	$(BIN)/python -m benchmarks.shapes
-	$(BIN)/python -m benchmarks.accuracy
-	$(BIN)/python -m benchmarks.realism
-	$(BIN)/python -m benchmarks.sweep
-	$(BIN)/python -m benchmarks.load
-	$(BIN)/python -m benchmarks.backtests
-	$(BIN)/python -m benchmarks.deep_speed
-	$(BIN)/python -m benchmarks.tracking
+	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: make PYTHON=python3.11")'

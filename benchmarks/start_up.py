@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 
 from app.local_server import local_server
 from benchmarks.timing import seconds
+from outpace.compiling import COMPILING
 from outpace.data.samples import EXAMPLE_BACKTEST, EXAMPLE_DEEP_JOB, EXAMPLE_JOB
-from outpace.warm_up import COMPILING
 
 NEW_SHAPES = [
     EXAMPLE_JOB

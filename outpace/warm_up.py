@@ -1,10 +1,8 @@
 """Gets a process ready to answer at once. Each kernel is compiled once, and serves every shape."""
 
-from typing import Any
-
 import numpy as np
-from numba.core import event
 
+from outpace.compiling import telling_of_compiles
 from outpace.data.samples import EXAMPLE_BACKTEST, EXAMPLE_JOB
 from outpace.jobs import run
 from outpace.progress import Listener
@@ -13,7 +11,6 @@ from outpace.rollout.layout import FEATURE_LIMITS, Architecture
 from outpace.scenarios.streams import resample_rows
 
 LOADING = "loading the libraries"
-COMPILING = "compiling, which happens once after an install"
 
 _SMALLEST_JOB = EXAMPLE_JOB | {
     "horizon_years": 1,
@@ -32,7 +29,7 @@ def warm_up(listener: Listener | None = None) -> None:
     """
     tell = listener or (lambda share, stage: None)
     tell(0, LOADING)
-    with event.install_listener("numba:compile", _CompileNotice(tell)):
+    with telling_of_compiles(tell):
         for job in _SMALLEST_JOB, EXAMPLE_BACKTEST:
             run(job)
         resample_rows(periods=2, block_size=1, key=0, count=1)
@@ -43,18 +40,3 @@ def warm_up_allocations() -> None:
     network = Architecture.of_policy(2, (), 1)
     dates = np.ones((1, FEATURE_LIMITS + 2 * network.features))
     allocate(network, np.zeros(network.parameter_count), dates, np.ones((2, 1)))
-
-
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Passes on the first of numba's compiles."""
-
-    def __init__(self, listener: Listener) -> None:
-        self._listener, self._told = listener, False
-
-    def on_start(self, _: Any) -> None:
-        if not self._told:
-            self._told = True
-            self._listener(0, COMPILING)
-
-    def on_end(self, _: Any) -> None:
-        pass

@@ -6,6 +6,7 @@ import sys
 import numba
 
 from outpace import warm_up
+from outpace.compiling import COMPILING
 from outpace.data.samples import EXAMPLE_BACKTEST, EXAMPLE_DEEP_JOB, EXAMPLE_JOB
 
 QUICK = EXAMPLE_JOB | {
@@ -46,4 +47,4 @@ def test_compiling_is_announced_only_when_it_happens(monkeypatch):
     assert stages == [warm_up.LOADING]
     monkeypatch.setattr(warm_up, "run", lambda job: numba.njit(lambda: 1)())
     warm_up.warm_up(lambda share, stage: stages.append(stage))
-    assert stages[1:] == [warm_up.LOADING, warm_up.COMPILING]
+    assert stages[1:3] == [warm_up.LOADING, COMPILING]

@@ -57,8 +57,8 @@ def _carry_out(request: "JobRequest", panel: "Panel | None") -> "Outcome":
     from outpace.client.progress_bar import progress_bar
 
     with progress_bar("loading the libraries") as bar:
-        from app.cli.compiling import telling_of_compiles
         from outpace import jobs
+        from outpace.compiling import telling_of_compiles
 
         request = request if panel is None else on_dataset(request, None)
         with telling_of_compiles(bar) as listener:

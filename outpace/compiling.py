@@ -1,4 +1,4 @@
-"""Says why the first local job after an install stands still."""
+"""Says why the first job after an install stands still."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +7,8 @@ from typing import Any
 from numba.core import event
 
 from outpace.progress import Listener
-from outpace.warm_up import COMPILING
+
+COMPILING = "compiling, which happens once after an install"
 
 
 class _Relay(event.Listener):  # type: ignore[misc]
@@ -27,6 +28,7 @@ class _Relay(event.Listener):  # type: ignore[misc]
 
 @contextmanager
 def telling_of_compiles(listener: Listener) -> Iterator[Listener]:
+    """Yields the listener to report to. `listener` also hears `COMPILING` as numba compiles."""
     relay = _Relay(listener)
     with event.install_listener("numba:compile", relay):
         yield relay.report

@@ -21,6 +21,7 @@ import pyarrow.csv
 
 import outpace
 from benchmarks.service import fresh_server
+from benchmarks.timing import seconds
 
 DAYS, ASSETS = 5000, 3000
 
@@ -54,12 +55,6 @@ def long(days, assets):
     )
     dates = pa.array(dates).take(np.tile(np.arange(days), assets))
     return as_csv({"date": dates, "ticker": tickers, "return": returns.ravel()})
-
-
-def seconds(action, *arguments, **options):
-    start = time.perf_counter()
-    action(*arguments, **options)
-    return time.perf_counter() - start
 
 
 def post(server, content, status=201, values="returns"):

@@ -64,7 +64,7 @@ def in_new_process(history, job):
 def growth(name):
     (time, peak), (long, high) = (in_new_process(*GROWTHS[name](size)) for size in (1, 10))
     print(
-        f"{name}: {time:.1f} s to {long:.1f} s ({long / time:.1f}x), "
+        f"{name}: {time:.2f} s to {long:.2f} s ({long / time:.1f}x), "
         f"{peak:.2f} GB to {high:.2f} GB ({high / peak:.1f}x)",
         flush=True,
     )

@@ -6,7 +6,7 @@ python -m benchmarks.shapes [SHAPE ...]
 import sys
 
 from benchmarks.service import fresh_server, on_data
-from benchmarks.timing import median_seconds, seconds
+from benchmarks.timing import seconds
 from tests import market_data
 from tests.market_data import PAPER_JOB, compounded, paper_history
 
@@ -43,19 +43,11 @@ def shapes():
     yield "Daily data, 10 years, 8 assets", daily.iloc[:, :8], 252, equal(daily.iloc[:, :8])
 
 
-def allocations(server, policy):
-    state = {"time": 5, "wealth": 150, "benchmark_wealth": 140}
-    for count in 1, 10_000:
-        body, path = {"states": [state] * count}, f"/policies/{policy}/allocations"
-        taken = median_seconds(lambda path=path, body=body: server.http.post(path, json=body))
-        print(f"Allocations for {count:,} states over HTTP: {1e3 * taken:.1f} ms")
-
-
 def main():
     chosen = sys.argv[1:]
     with fresh_server() as server:
-        allocations(server, server.run(on_data(server, PAPER_JOB, paper_history()))["policy"])
-        print("\n| Shape | Seconds |\n|---|---|")
+        server.run(on_data(server, PAPER_JOB, paper_history()))  # Warms the worker.
+        print("| Shape | Seconds |\n|---|---|")
         for name, history, frequency, changes in shapes():
             if name in chosen or not chosen:
                 request = on_data(server, PAPER_JOB | changes, history, frequency)

@@ -143,7 +143,9 @@ def _dollars(name):
 
 
 def _members(name):
-    return pd.read_excel(FOLDER / "exports" / name, index_col=0, na_values=["#N/A N/A"])
+    return pd.read_excel(
+        FOLDER / "exports" / name, engine="openpyxl", index_col=0, na_values=["#N/A N/A"]
+    )
 
 
 EXPORTS = {

@@ -1,18 +1,20 @@
 """The `backtest` job, from a plan to a result."""
 
+from functools import partial
+
 import numpy as np
 
+from outpace.backtest.distribution import Outcomes
 from outpace.backtest.engine import Course, Run, run_strategy
-from outpace.backtest.metrics import Yardsticks, drawdown_series, measure, period_returns
-from outpace.backtest.plan import Entrant, Plan
+from outpace.backtest.metrics import Yardsticks, measure, period_returns
+from outpace.backtest.plan import Entrant, Plan, Timetable
 from outpace.backtest.strategies import Rule
 from outpace.data.panel import Panel
-from outpace.metrics import LEVELS, annual_return, chart_dates, fan
 from outpace.progress import Progress
-from outpace.rollout.ledger import Entries, Integers
+from outpace.rollout.ledger import Integers
 from outpace.scenarios.streams import resample_rows, stream_key
 from outpace.specs.backtest import Bootstrapped, Rolling
-from outpace.specs.backtest_result import BacktestResult, Distribution, Performance, Spread
+from outpace.specs.backtest_result import BacktestResult, Distribution, Performance
 from outpace.specs.data import Span
 
 
@@ -28,12 +30,12 @@ def run_backtest(plan: Plan, progress: Progress) -> BacktestResult:
             plan, entrant, paths, progress.part(number / count, (number + 1) / count, name)
         )
         seen = _periods_seen(entrant.strategy.trained_on, tested)
-        spread = _distribution(plan, others, held_elsewhere) if others else None
+        spread = others.distribution(held_elsewhere) if others else None
         strategies[name] = _performance(entrant, run, against, seen, spread)
         warnings += [f"{name}: {each}" for each in _warnings(entrant, run, seen, len(tested))]
     benchmark = None
     if plan.benchmark and held:
-        spread = _distribution(plan, held_elsewhere, None) if held_elsewhere else None
+        spread = held_elsewhere.distribution(None) if held_elsewhere else None
         benchmark = _performance(plan.benchmark, held, against, 0, spread)
     return BacktestResult(
         warnings=warnings + list(tested.notes),
@@ -59,18 +61,22 @@ def _other_paths(plan: Plan) -> Integers | None:
 
 def _run(
     plan: Plan, entrant: Entrant, paths: Integers | None, progress: Progress
-) -> tuple[Run, Run | None]:
+) -> tuple[Run, Outcomes | None]:
     """On the historical path, and on any others."""
     strategy, panel = entrant.strategy, plan.setting.panel
     rules: list[Rule] = []
     for make in strategy.rules:
         rules.append(make())
         progress.report(len(rules) / (len(strategy.rules) + 1))
-    history = Course(panel, np.arange(plan.setting.start, len(panel))[None], entrant.historical)
-    run = run_strategy(strategy, rules, entrant.costs, history)
+
+    def run(timetable: Timetable, rows: Integers) -> Run:
+        return run_strategy(strategy, rules, entrant.costs, Course(panel, rows, timetable))
+
+    history = run(entrant.historical, np.arange(plan.setting.start, len(panel))[None])
     if paths is None or entrant.repeated is None:
-        return run, None
-    return run, run_strategy(strategy, rules, entrant.costs, Course(panel, paths, entrant.repeated))
+        return history, None
+    opening, repeat = plan.request.initial_wealth, partial(run, entrant.repeated)
+    return history, Outcomes.along(paths, repeat, opening, panel.periods_per_year)
 
 
 def _yardsticks(plan: Plan, held: Run | None) -> Yardsticks:
@@ -122,30 +128,6 @@ def _performance(
         in_sample=earlier,
         out_of_sample=later,
         distribution=distribution,
-    )
-
-
-def _distribution(plan: Plan, run: Run, held: Run | None) -> Distribution:
-    entries: Entries = run.entries
-    returns, frequency = period_returns(entries), plan.setting.panel.periods_per_year
-    yearly = annual_return((1 + returns).prod(axis=1), (entries.cash > 0).sum(axis=1) / frequency)
-    wealth = np.insert(entries.wealth, 0, plan.request.initial_wealth, axis=1)
-    unit = entries.cash[0, run.first_purchase]
-    dates, final = chart_dates(wealth.shape[1] - 1), wealth[:, -1]
-    spreads = [
-        Spread(**dict(zip(Spread.model_fields, np.quantile(each, LEVELS).tolist(), strict=True)))
-        for each in (yearly, drawdown_series(returns).max(axis=1))
-    ]
-    return Distribution(
-        paths=len(wealth),
-        times=(dates / frequency).tolist(),
-        wealth=fan(wealth[:, dates].T / unit, unit),
-        annual_return=spreads[0],
-        max_drawdown=spreads[1],
-        ruin_probability=np.mean(final == 0),
-        outperformance_probability=np.mean(final > held.entries.wealth[:, -1] * (1 + 1e-12))
-        if held
-        else None,
     )
 
 

@@ -158,6 +158,11 @@ class Panel:
             rows = np.flatnonzero(missing[:, column])
             first, last = self.label(rows[0]), self.label(rows[-1])
             where = f"at {first}" if len(rows) == 1 else f"{len(rows)} from {first} to {last}"
+            known = np.flatnonzero(~missing[:, column])
+            if len(known) and rows[0] < known[0] and known[-1] < rows[-1]:
+                where = (
+                    f"{len(rows)}; it has only {self.label(known[0])} to {self.label(known[-1])}"
+                )
             places.append(f"{self.assets[column]} ({where})")
         return places
 

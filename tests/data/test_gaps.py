@@ -93,3 +93,9 @@ def test_a_job_is_warned_only_of_the_rows_and_columns_that_it_uses(history):
     assert "splits" not in "".join(backtest(panel, bonds).result.warnings)
     fitted = {"type": "risk_parity", "assets": ["stocks", "bonds"]}
     assert "stocks at 2005-01-31" in backtest(panel, fitted, start="2006").result.warnings[-1]
+
+
+def test_an_asset_that_starts_late_and_ends_early_is_described_by_what_it_has(history):
+    history.loc[:"2000", "bonds"] = history.loc["2019":, "bonds"] = np.nan
+    note = outpace.read(history, values="returns").notes[0]
+    assert "bonds (24; it has only 2001-01-31 to 2018-12-31)" in note

@@ -86,6 +86,7 @@ def test_celery_workers_share_a_sweep_with_no_data_set(cluster):
     scenarios = {"type": "gbm", "assets": {"a": {"mu": 0.08, "sigma": 0.2}, "b": {"mu": 0.02}}}
     request = sweep_of(
         {"kind": "rcnn", "benchmark": {"a": 0.5, "b": 0.5}, "scenarios": scenarios, "seed": 1}
+        | {"horizon_years": 2}
     )
     cluster.start_redis()
     cluster.start_worker(OUTPACE_WORKER_SLOTS="2")

@@ -37,7 +37,8 @@ BENCHMARKS := gradients speed shapes start_up accuracy realism sweep backtests d
 	reading reports load doors scaling
 
 bench: .venv/installed-bench
-	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done
+	@for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || missed="$$missed $$name"; done; \
+		test -z "$$missed" || { echo "Missed a target or failed:$$missed"; exit 1; }
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -1,6 +1,6 @@
 """A rough estimate of a job's computing, good to a factor of a few: enough to refuse the absurd.
 
-The constants were fitted to `benchmarks.shapes` and `benchmarks.deep_speed`.
+The constants are set from the timings of `benchmarks.shapes` and `benchmarks.deep_speed`.
 """
 
 from itertools import pairwise

@@ -5,10 +5,11 @@ from collections.abc import AsyncIterator, Callable
 from typing import Annotated, Concatenate, ParamSpec, TypeVar
 
 from anyio import CancelScope
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.orm import Session
 
+from app.store.jobs import Snapshot
 from app.store.lookup import Paging
 
 Arguments = ParamSpec("Arguments")
@@ -26,6 +27,15 @@ _PREFER = {
 }
 TAKES_WAIT = {"parameters": [_PREFER]}
 """Describes `asked_wait` in a route's OpenAPI entry."""
+NOT_ENDED = {
+    "description": "The job has not ended yet",
+    "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Job"}}},
+}
+"""Likewise describes `not_ended`."""
+
+
+def not_ended(job: Snapshot) -> Response:
+    return Response(job.content, 202, {"Retry-After": "1"}, "application/json")
 
 
 def asked_wait(request: Request) -> int:

@@ -9,7 +9,15 @@ from fastapi import APIRouter, Body, Depends, Header, Query, Request, Response
 from fastapi.openapi.models import Example
 from fastapi.sse import EventSourceResponse
 
-from app.routes.context import TAKES_WAIT, Owner, Transaction, asked_wait, in_transaction
+from app.routes.context import (
+    NOT_ENDED,
+    TAKES_WAIT,
+    Owner,
+    Transaction,
+    asked_wait,
+    in_transaction,
+    not_ended,
+)
 from app.store import jobs
 from app.store.database import UNAVAILABLE
 from app.store.lookup import Paging, find, page
@@ -22,7 +30,7 @@ from outpace.errors import ConflictError
 from outpace.specs.backtest_result import BacktestResult
 from outpace.specs.base import Name
 from outpace.specs.kinds import JobRequest, JobResult
-from outpace.specs.service import Job, JobProgress, JobStatus, Page
+from outpace.specs.service import UNFINISHED, Job, JobProgress, JobStatus, Page
 
 log = logging.getLogger(__name__)
 router = APIRouter(prefix="/jobs", tags=["jobs"])
@@ -86,14 +94,14 @@ async def get_job(request: Request) -> Response:
 @router.get(
     "/{id}/results",
     response_model=JobResult,
-    responses={202: {"model": Job, "description": "The job has not ended yet"}},
+    responses={202: NOT_ENDED},
     openapi_extra=_POLL_PARAMETERS,
 )
 async def get_results(request: Request) -> Response:
     """200 with the result, 202 until the job ends, 409 if it failed or was cancelled."""
     job = await _polled(request)
     if not job.finished:
-        return Response(job.content, 202, {"Retry-After": "1"}, _JSON)
+        return not_ended(job)
     result = await in_transaction(request, jobs.result, job.owner, request.path_params["id"])
     return Response(result, media_type=_JSON)
 
@@ -144,8 +152,9 @@ def get_series(
     format: Annotated[Literal["csv", "parquet"], Query(description="Of the file.")] = "csv",
 ) -> Response:
     """A finished backtest's wealth and weights, as one table."""
-    found = jobs.result(session, owner, id)
-    if isinstance(found, Job) or find(session, JobRow, owner, id).kind != "backtest":
+    row = find(session, JobRow, owner, id)
+    found = None if row.status in UNFINISHED else jobs.result(session, owner, id)
+    if found is None or row.kind != "backtest":
         raise ConflictError("Only a backtest that has succeeded has series.")
     headers = {"Content-Disposition": f'attachment; filename="{id}.{format}"'}
     return Response(

@@ -4,7 +4,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
-from app.routes.context import TAKES_WAIT, Owner, asked_wait, in_transaction
+from app.routes.context import NOT_ENDED, TAKES_WAIT, Owner, asked_wait, in_transaction, not_ended
 from app.store import reports
 from outpace.report.html import security_policy
 
@@ -12,23 +12,19 @@ router = APIRouter(prefix="/jobs", tags=["jobs"])
 
 # A large result takes several times its size in memory, so further reports wait their turn.
 _RENDERERS = CapacityLimiter(2)
-_UNFINISHED = {
-    "description": "The job has not ended yet",
-    "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Job"}}},
-}
 
 
 @router.get(
     "/{id}/report",
     response_class=HTMLResponse,
-    responses={202: _UNFINISHED},
+    responses={202: NOT_ENDED},
     openapi_extra=TAKES_WAIT,
 )
 async def get_report(id: str, owner: Owner, request: Request) -> Response:
     """One HTML file that opens offline. 202 until the job ends, 409 if it has no result."""
     job = await request.state.watcher.poll(owner, id, asked_wait(request))
     if not job.finished:
-        return Response(job.content, 202, {"Retry-After": "1"}, "application/json")
+        return not_ended(job)
     async with _RENDERERS:
         material = await in_transaction(request, reports.gather, owner, id)
         page = await to_thread.run_sync(material.render)

@@ -74,11 +74,9 @@ def cancel(session: Session, owner: str, id: str) -> Job:
     return describe(row)
 
 
-def result(session: Session, owner: str, id: str) -> str | Job:
-    """The result as JSON, or the job while it is unfinished."""
+def result(session: Session, owner: str, id: str) -> str:
+    """The result of a job that has ended, as JSON."""
     row = find(session, JobRow, owner, id)
-    if row.status in UNFINISHED:
-        return describe(row)
     if row.error:
         raise ConflictError(f"The job failed, so it has no result. {row.error['detail']}")
     if row.status == JobStatus.CANCELLED:

@@ -35,7 +35,6 @@ class Material:
 def gather(session: Session, owner: str, id: str) -> Material:
     """For a job that has ended. One that failed or was cancelled is a conflict."""
     result = jobs.result(session, owner, id)
-    assert isinstance(result, str)
     request = jobs.describe(find(session, JobRow, owner, id)).request
     dataset = (request.job if isinstance(request, SweepRequest) else request).data.dataset
     own = select(PolicyRow.id, PolicyRow.weights).where(PolicyRow.job_id == id)

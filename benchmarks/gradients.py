@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import jax
 import numba
 import numpy as np
-import torch
 
 from benchmarks import made_up, peers
 from benchmarks.timing import median_seconds, side_by_side
@@ -36,6 +35,7 @@ class Shape:
     frequency: int = 12
     hidden: tuple[int, ...] = (10,)
     extras: bool = False
+    terminal: bool = False
     target: float = 2
 
     @property
@@ -53,11 +53,12 @@ SHAPES = {
     "30-years": Shape(years=30),
     "5-years-daily": Shape(years=5, frequency=252),
     "costs-bounds-signal": Shape(extras=True),
+    "terminal-objective": Shape(terminal=True),
 }
 
 
 def our_gradient(shape, device, paths=None):
-    """As training computes it, through the torch module and autograd; and the batch size."""
+    """The call that training makes; and the batch size."""
     history = made_up.market(shape.assets, shape.frequency)
     job = made_up.job_on(
         history,
@@ -65,6 +66,7 @@ def our_gradient(shape, device, paths=None):
         rebalances_per_year=shape.frequency,
         network={"hidden": shape.hidden},
         **made_up.EXTRAS if shape.extras else {},
+        **{"objective": {"type": "terminal_shortfall", "beta": 0.03}} if shape.terminal else {},
     )
     panel = from_frame(history, ReadOptions(values="returns", periods_per_year=shape.frequency))
     plan = make_plan(RcnnRequest(**job), panel)
@@ -76,7 +78,7 @@ def our_gradient(shape, device, paths=None):
     batch = problem.scenarios.draw(0, paths or batch_size(problem))
 
     def gradient():
-        return torch.autograd.grad(problem.loss(network(batch)).mean(), network.theta)[0].cpu()
+        return network.loss_and_gradient(problem.loss, batch)[1].cpu()
 
     return gradient, batch.count
 
@@ -89,7 +91,9 @@ def best_of_jax(shape, device):
             break
         rows = np.random.default_rng(0).integers(len(history), size=(shape.steps, paths))
         returns = history[rows].transpose(0, 2, 1)
-        gradient = peers.jax_gradient(returns, shape.hidden, 1 / shape.frequency, shape.extras)
+        gradient = peers.jax_gradient(
+            returns, shape.hidden, 1 / shape.frequency, shape.extras, shape.terminal
+        )
         tried.append((median_seconds(gradient, 0.2, 3) / paths, paths, gradient))
     _, paths, gradient = min(tried)
     return gradient, paths

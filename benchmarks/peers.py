@@ -14,11 +14,12 @@ LOWEST, HIGHEST, TRADING, BORROW = -0.2, 0.8, 0.002, 0.003
 BENCHMARK = np.array([0.7, 0, 0.3, 0], np.float32)
 
 
-def jax_gradient(returns, hidden=(10,), dt=DT, extras=False):
+def jax_gradient(returns, hidden=(10,), dt=DT, extras=False, terminal=False):
     """`jit` and `scan`, with paths last, JAX's faster layout. `returns` is (steps, assets, paths).
 
     It feeds the network the raw state, and so does a little less than Outpace. With `extras` it
     has a signal, sees its holdings, keeps each weight within bounds and pays to trade and borrow.
+    With `terminal`, only the last date's shortfall counts.
     """
     steps, assets, paths = returns.shape
     random = np.random.default_rng(0)
@@ -42,10 +43,13 @@ def jax_gradient(returns, hidden=(10,), dt=DT, extras=False):
                 wealth = jnp.maximum(wealth * (1 + (weights * rates).sum(0)), 0)
             benchmark = benchmark * (1 + benchmark_rate)
             miss = jnp.minimum(wealth - jnp.exp(BETA * (time + dt)) * benchmark, 0)
-            return (wealth, benchmark, holdings), (miss**2).mean() * dt
+            return (wealth, benchmark, holdings), None if terminal else (miss**2).mean() * dt
 
         ones, holdings = jnp.ones(paths), jnp.zeros((assets, paths)) if extras else None
-        return jax.lax.scan(step, (ones, ones, holdings), inputs)[1].sum()
+        (wealth, benchmark, _), misses = jax.lax.scan(step, (ones, ones, holdings), inputs)
+        if terminal:
+            return (jnp.minimum(wealth - np.exp(BETA * steps * dt) * benchmark, 0) ** 2).mean()
+        return misses.sum()
 
     compiled = jax.jit(jax.value_and_grad(loss))
     return lambda: jax.block_until_ready(compiled(layers, inputs))

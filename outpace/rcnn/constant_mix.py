@@ -1,23 +1,24 @@
 """The best constant weights under the same limits: what a policy must beat to show skill."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from outpace.errors import DivergedError
 from outpace.rcnn import calendar as calendars
 from outpace.rcnn.limits import Polytope
+from outpace.rcnn.network import PolicyNetwork
 from outpace.rcnn.problem import Problem, Stream, paths_within
 from outpace.rcnn.solvers import Domain, minimise
 from outpace.rollout.allocation import allocate
-from outpace.rollout.autograd import roll_out
 from outpace.rollout.launch import on_device
 from outpace.rollout.layout import Architecture, Floats, Head
 from outpace.rollout.passes import Rollout
 
 _PATH_STEPS = 2**20
 _BYTES = 2**27
+_SMALLEST_LOSS = 1e-12
 
 
 def holding_constant(rollout: Rollout) -> Rollout:
@@ -47,12 +48,12 @@ def fit_constant_mix(problem: Problem) -> Floats:
 
     def scaled_loss(parts: Floats) -> tuple[float, Floats]:
         """On a signed log scale, so that one tolerance serves every size of loss."""
-        weights = on_device(net @ parts, problem.device).requires_grad_()
-        value = torch.asinh(problem.loss(roll_out(weights, rollout, paths)).double().mean() * 1e12)
-        slopes = torch.autograd.grad(value, weights)[0].cpu().numpy()
+        mix = PolicyNetwork(rollout, on_device(net @ parts, problem.device))
+        loss, gradient = mix.loss_and_gradient(problem.loss, paths)
+        slopes = gradient.cpu().numpy().astype(float) / math.hypot(loss, _SMALLEST_LOSS)
         if not np.isfinite(slopes).all():
             raise DivergedError
-        return value.item(), slopes @ net
+        return math.asinh(loss / _SMALLEST_LOSS), slopes @ net
 
     start = (benchmark_as_held(problem) @ net).clip(0)
     weights = net @ minimise(scaled_loss, start, _domain(limits, net))

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from scipy.special import logit
 
+from outpace.rcnn.objectives import Loss
 from outpace.rollout.autograd import Fund, roll_out
 from outpace.rollout.layout import (
     ALPHA_MARGIN,
@@ -32,6 +33,13 @@ class PolicyNetwork(torch.nn.Module):
 
     def forward(self, paths: Paths) -> Fund:
         return roll_out(self.theta, self.rollout, paths)
+
+    def loss_and_gradient(self, loss: Loss, paths: Paths) -> tuple[float, torch.Tensor]:
+        """The mean loss over `paths`, and its derivative for `theta`."""
+        if loss.miss_rows:
+            return self.rollout.mean_miss(self.theta, paths, loss.miss_rows)
+        mean = loss(self(paths)).mean(dtype=torch.float64)
+        return mean.item(), torch.autograd.grad(mean, self.theta)[0]
 
 
 def right_inverse(architecture: Architecture, weights: Floats) -> Floats:

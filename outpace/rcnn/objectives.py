@@ -16,7 +16,7 @@ _POOREST = 1e-3  # Utility counts less as this share of the money paid in, so th
 
 
 def _terminal_wealth(fund: Fund) -> Tensor:
-    return fund.wealth[-1]
+    return fund.final
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,14 @@ class Loss:
         measure: From a fund to one number a path.
         score: From those of all the paths to each one's part. Their mean is the objective, and
             their spread gives its standard error.
+        miss_rows: Where `measure` only adds up rows of the misses, how many. The kernel then has
+            the gradient without autograd.
     """
 
     money_power: int
     measure: Callable[[Fund], Tensor] = _terminal_wealth
     score: Callable[[Tensor], Tensor] = torch.positive
+    miss_rows: int = 0
 
     def __call__(self, fund: Fund) -> Tensor:
         return self.score(self.measure(fund))
@@ -50,7 +53,8 @@ def build_loss(objective: spec.Objective, times: Floats, unit: float) -> Loss:
     one_sided = objective.type.endswith("shortfall")
     match objective:
         case spec.Cumulative():
-            return Loss(2, partial(_cumulative, one_sided))
+            rows = 1 + (SHORTFALL if one_sided else SURPLUS)
+            return Loss(2, partial(_cumulative, rows), miss_rows=rows)
         case spec.Terminal(beta=beta, target=target, margin=margin):
             raised = 0 if beta is None else math.exp(beta * times[-1])
             return Loss(2, partial(_terminal, raised, (target or margin or 0) / unit, one_sided))
@@ -62,14 +66,13 @@ def build_loss(objective: spec.Objective, times: Floats, unit: float) -> Loss:
             return Loss(1, score=lambda final: -_certainty_parts(final, gamma))
 
 
-def _cumulative(one_sided: bool, fund: Fund) -> Tensor:
-    """The sum over dates of (wealth - e^(beta t) benchmark)^2 dt: (5.2), or (5.3) if one-sided."""
-    shortfall = fund.misses[SHORTFALL]
-    return shortfall if one_sided else shortfall + fund.misses[SURPLUS]
+def _cumulative(rows: int, fund: Fund) -> Tensor:
+    """The sum over dates of (wealth - e^(beta t) benchmark)^2 dt: (5.2), or (5.3) with one row."""
+    return fund.misses[:rows].sum(0)
 
 
 def _terminal(raised: float, fixed: float, one_sided: bool, fund: Fund) -> Tensor:
-    miss = fund.wealth[-1] - raised * fund.benchmark[-1] - fixed
+    miss = fund.final - raised * fund.benchmark[-1] - fixed
     return (miss.clamp(max=0) if one_sided else miss).square()
 
 

@@ -55,6 +55,6 @@ def _figures(plan: Plan, device: Processor) -> list[Floats]:
     )
     network = PolicyNetwork(problem.rollout, on_device(start, device))
     paths = problem.training_scenarios.draw(1, _PATHS)
-    fund = network(paths)
-    (gradient,) = torch.autograd.grad(problem.loss(fund).mean(), network.theta)
-    return [each.detach().cpu().numpy() for each in (paths.returns, fund.wealth, gradient)]
+    _, gradient = network.loss_and_gradient(problem.loss, paths)
+    figures = paths.returns, network(paths).wealth, gradient
+    return [each.detach().cpu().numpy() for each in figures]

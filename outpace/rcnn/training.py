@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
 from outpace.errors import DivergedError
 from outpace.progress import Progress
@@ -83,10 +82,9 @@ class _Contender:
         self._anchor = self._last_layer.clone()
 
     def learn(self, batch: Paths, rate: float, tether: float) -> None:
-        loss = self._loss(self.network(batch)).mean()
-        (gradient,) = torch.autograd.grad(loss, self.network.theta)
-        self.losses.append(loss.item())
-        if not math.isfinite(self.losses[-1]):
+        loss, gradient = self.network.loss_and_gradient(self._loss, batch)
+        self.losses.append(loss)
+        if not math.isfinite(loss):
             raise DivergedError
         self._last_layer.lerp_(self._anchor, rate * tether)
         self._optimiser.step(gradient, rate)

@@ -4,7 +4,7 @@
   `matrices`.
 - The model: `layers`, `heads`, `limits` and `decision` choose the weights, `money` and `misses`
   keep the accounts, and `step` puts them in order.
-- Running it: `arguments` packs a network, and `tiles` holds the programs, which `launch` hands to
+- Running it: `arguments` packs a network, and `tiles` holds the program, which `launch` hands to
   `cpu` or `cuda`.
 - The ways in: `passes` and `autograd` for `paths`, with torch; without it, `allocation` for single
   decisions and `ledger` for backtests.

@@ -62,7 +62,7 @@ def _allocate(
             for asset in range(network.assets):
                 scratch.holdings[asset] = money[2 + network.signals + asset]
         observe(network, date, money[0], money[1], skip(money, 2), scratch)
-        decide(network, scratch)
+        decide(network, scratch, False)
         for feature in range(features):
             answer.rows[feature * answer.stride] = scratch.units[feature]
         for asset in range(network.assets):

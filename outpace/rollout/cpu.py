@@ -20,6 +20,9 @@ from outpace.rollout.rows import numbers
 if "OMP_WAIT_POLICY" not in os.environ:
     os.environ.setdefault("GOMP_SPINCOUNT", "6000")
 
+HIDDEN_ROWS = 2**13
+"""Twice the cache of a core. Past it, reading the units back is no faster than computing them."""
+
 
 def slots(tiles: int) -> int:
     return int(min(numba.config.NUMBA_NUM_THREADS, tiles))
@@ -41,7 +44,7 @@ def _compiled(program: Program) -> Any:
             for turn in range(tiles):
                 tile = _in_turn(turn, numba.intp(thread), threads, tiles)
                 if _claim(numbers(taken), tile):
-                    program(Seat(tile, thread, None), *shared[0])
+                    program(Seat(tile, numba.intp(thread), None), *shared[0])
 
     return kernel(share_out, program.__name__, parallel=True)
 

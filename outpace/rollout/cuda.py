@@ -16,6 +16,9 @@ from outpace.rollout.records import Program, Seat
 SUM_LANES = LANES
 """Each thread sums its own gradient, so nothing is atomic and a run repeats exactly."""
 
+HIDDEN_ROWS = 0
+"""A card computes a hidden unit sooner than it reads one."""
+
 cuda.config.CUDA_LOW_OCCUPANCY_WARNINGS = False  # A training batch is meant to be small.
 
 

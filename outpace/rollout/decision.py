@@ -100,9 +100,9 @@ def _invested(network: Network, scratch: Scratch) -> Lanes:
 
 
 @stage
-def decide(network: Network, scratch: Scratch) -> Lanes:
+def decide(network: Network, scratch: Scratch, hidden_known: bool) -> Lanes:
     """From the features to the weights (3.8). Returns the short total before the cap."""
-    feed_forward(network, scratch.units)
+    feed_forward(network, scratch.units, hidden_known)
     activate(network, scratch.outputs, scratch.aims)
     if network.sees_holdings:
         blend(network, scratch)

@@ -21,6 +21,8 @@ class Launcher(Protocol):
     """What `cpu` and `cuda` each provide."""
 
     SUM_LANES: int
+    HIDDEN_ROWS: int
+    """The most hidden units, over all its steps, that a tile keeps for the backward pass."""
 
     def slots(self, tiles: int) -> int:
         """How many tiles may be in work at once, each with its own scratch memory."""
@@ -43,7 +45,7 @@ def launch(program: Program, tiled: Tensor, *arguments: Any) -> None:
     """Calls `program(seat, tiled, *arguments)` for each tile along the first axis of `tiled`."""
     launcher = launcher_for(tiled)
     views = [launcher.view(each) if isinstance(each, Tensor) else each for each in arguments]
-    launcher.run(program, len(tiled), launcher.view(tiled), *views)
+    launcher.run(program, tiled.shape[0], launcher.view(tiled), *views)
 
 
 def on_device(values: Floats, device: str) -> Tensor:

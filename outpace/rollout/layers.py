@@ -32,15 +32,15 @@ def tanh(value: Lanes) -> Lanes:
 
 
 @stage
-def feed_forward(network: Network, units: Rows) -> None:
+def feed_forward(network: Network, units: Rows, hidden_known: bool) -> None:
     """Equation 3.3. The last layer is linear."""
     parameters, sizes = network.parameters, network.sizes
     for layer in range(network.depth):
-        width, height = sizes[layer], sizes[layer + 1]
+        width, height, hidden = sizes[layer], sizes[layer + 1], layer < network.depth - 1
         outputs = skip(units, width)
-        multiply(layer_matrix(parameters, height, width), units, outputs)
-        if layer < network.depth - 1:
-            for output in range(height):
+        if not (hidden and hidden_known):
+            multiply(layer_matrix(parameters, height, width), units, outputs)
+            for output in range(height if hidden else 0):
                 outputs[output] = tanh(outputs[output])
         parameters, units = skip(parameters, height * (width + 1)), outputs
 

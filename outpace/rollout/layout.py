@@ -53,8 +53,17 @@ class Detail(IntEnum):
     """What a forward pass records for each step, beside wealth."""
 
     NOTHING = 0
-    HOLDINGS = 1  # The drifted weights at the end of the step, which the backward pass needs.
-    EVERYTHING = 2  # Also the weights chosen, the features, and the shares traded and paid.
+    HOLDINGS = 1  # The drifted weights if the next step depends on them, for the backward pass.
+    HIDDEN = 2  # Also the hidden units, which spares the backward pass their layers.
+    EVERYTHING = 3  # The drifted and the chosen weights, features, and the shares traded and paid.
+
+
+class Pass(IntEnum):
+    """What one launch does with each tile."""
+
+    FORWARD = 0
+    BACKWARD = 1
+    BOTH = 2  # One straight after the other, while the record is still in the core's cache.
 
 
 class Head(IntEnum):

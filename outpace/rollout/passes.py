@@ -1,19 +1,29 @@
 """The forward and the backward pass, on the device and at the precision of the paths."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from outpace.rollout import tiles
 from outpace.rollout.arguments import asset_table, check_fit, scratch_rows, shape_of
 from outpace.rollout.launch import large_empty, launch, launcher_for, scratch_memory
-from outpace.rollout.layout import LANES, MISSES, Architecture, Costs, Detail, Floats
+from outpace.rollout.layout import (
+    BENCHMARK_MISSES,
+    LANES,
+    MISSES,
+    Architecture,
+    Costs,
+    Detail,
+    Floats,
+    Pass,
+    tiles_for,
+)
 from outpace.rollout.paths import Paths, untile
-from outpace.rollout.records import Account
+from outpace.rollout.records import Account, Seeds
+from outpace.rollout.tiles import roll_tile
 
 
 @dataclass(frozen=True)
@@ -76,53 +86,77 @@ class Rollout:
     opening: float = 1.0
 
     def forward(self, parameters: Tensor, paths: Paths, detail: Detail = Detail.NOTHING) -> Trace:
-        returns, network = paths.returns, self.architecture
-        count, steps, _, _ = returns.shape
-        if self._account.pays_trading or network.sees_holdings:
-            detail = max(detail, Detail.HOLDINGS)
-        width = (0, network.assets, 2 * network.assets + network.features + 2)[detail]
-        trace = Trace(
-            large_empty(returns, 2, steps + 1, count * LANES),
-            returns.new_empty(MISSES, count * LANES),
-            large_empty(returns, count, steps, width, LANES),
-        )
-        launch(tiles.forward, *self._inputs(parameters, returns, trace), int(detail), trace.misses)
+        trace = self._empty_trace(paths.returns, detail, paths.tiles)
+        self._launch(Pass.FORWARD, detail, parameters, paths.returns, trace, Seeds())
         return trace
 
-    def backward(
-        self,
-        parameters: Tensor,
-        paths: Paths,
-        trace: Trace,
-        d_wealth: Tensor | None,
-        d_misses: Tensor | None,
-    ) -> Tensor:
-        """d loss / d parameters. A derivative has the padded shape, or is None where it is all 0.
+    def backward(self, parameters: Tensor, paths: Paths, trace: Trace, seeds: Seeds) -> Tensor:
+        """d loss / d parameters, from a trace with `Detail.HOLDINGS` and seeds as wide as it is."""
+        return self._launch(Pass.BACKWARD, Detail.HOLDINGS, parameters, paths.returns, trace, seeds)
 
-        Sums run within each tile and then over tiles in order, so threads change nothing.
+    def mean_miss(self, parameters: Tensor, paths: Paths, rows: int) -> tuple[float, Tensor]:
+        """The mean over paths of the first `rows` misses, added up, and its gradient.
+
+        The derivative of such a loss is known beforehand, so both passes fit in one launch.
         """
-        returns = paths.returns
-        nothing = returns.new_zeros(1, trace.misses.shape[1])
-        given = (nothing if each is None else each.contiguous() for each in (d_wealth, d_misses))
-        sums = returns.new_empty(
-            returns.shape[0], parameters.shape[0], launcher_for(returns).SUM_LANES
-        )
-        launch(tiles.backward, *self._inputs(parameters, returns, trace), *given, sums)
-        return sums.sum(0).sum(1)
+        returns, launcher = paths.returns, launcher_for(paths.returns)
+        room = sum(self.architecture.hidden) * returns.shape[1] <= launcher.HIDDEN_ROWS
+        detail = Detail.HIDDEN if room else Detail.HOLDINGS
+        trace = self._empty_trace(returns, detail, launcher.slots(paths.tiles))
+        seeds = Seeds(misses=_shares(rows, paths.count, returns.dtype, returns.device))
+        gradient = self._launch(Pass.BOTH, detail, parameters, returns, trace, seeds)
+        total = trace.misses[:rows, : paths.count].sum(dtype=torch.float64)
+        return total.item() / paths.count, gradient
 
     def story(self, parameters: Tensor, paths: Paths) -> Story:
         record = self.forward(parameters, paths, Detail.EVERYTHING).record
         return Story(record, self.architecture.assets, paths.count)
 
-    def _inputs(self, parameters: Tensor, returns: Tensor, trace: Trace) -> tuple[Any, ...]:
-        """The arguments that both programs begin with."""
-        network, (_, steps, columns, _) = self.architecture, returns.shape
+    def _empty_trace(self, returns: Tensor, detail: Detail, records: int) -> Trace:
+        (tiles, steps, _, _), network = returns.shape, self.architecture
+        holdings = network.assets * (self._account.pays_trading or network.sees_holdings)
+        everything = 2 * network.assets + network.features + 2
+        width = (0, holdings, holdings + sum(network.hidden), everything)[detail]
+        return Trace(
+            large_empty(returns, 2, steps + 1, tiles * LANES),
+            returns.new_empty(MISSES, tiles * LANES),
+            large_empty(returns, records, steps, width, LANES),
+        )
+
+    def _launch(
+        self,
+        direction: Pass,
+        detail: Detail,
+        parameters: Tensor,
+        returns: Tensor,
+        trace: Trace,
+        seeds: Seeds,
+    ) -> Tensor:
+        """Returns the gradient, if the pass makes one.
+
+        Its sums run within each tile and then over tiles in order, so threads change nothing.
+        """
+        network, (tiles, steps, columns, _) = self.architecture, returns.shape
         if columns != network.assets + 1 + network.signals or steps >= len(self.calendar):
             raise ValueError("The paths do not fit the network or the calendar.")
         check_fit(network, parameters, self.calendar)
-        memory = scratch_memory(returns, 2 * scratch_rows(network) + MISSES)
-        parameters = parameters.detach().to(returns).contiguous()
-        return returns, parameters, self._terms(returns), trace.money, trace.record, memory
+        nothing = returns.new_zeros(1, tiles * LANES)
+        entries = 0 if direction is Pass.FORWARD else network.parameter_count
+        sums = returns.new_empty(tiles, entries, launcher_for(returns).SUM_LANES)
+        launch(
+            roll_tile,
+            returns,
+            parameters.detach().to(returns).contiguous(),
+            self._terms(returns),
+            (int(direction), int(detail), sum(network.hidden) * (detail is Detail.HIDDEN)),
+            trace.money,
+            trace.misses,
+            trace.record,
+            scratch_memory(returns, 2 * scratch_rows(network) + MISSES),
+            *(nothing if each is None else each.contiguous() for each in seeds),
+            sums,
+        )
+        return sums.sum(0).sum(1) if entries else sums
 
     def _terms(self, like: Tensor) -> tuple[Any, ...]:
         """What no call changes, kept on the device. Training makes thousands of calls."""
@@ -145,3 +179,11 @@ class Rollout:
     def _account(self) -> Account:
         pays = (int(np.any(rates)) for rates in (self.costs.trading, self.costs.borrow))
         return Account(float(self.opening), float(self.costs.management), *pays)
+
+
+@lru_cache(8)
+def _shares(rows: int, count: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """d mean / d misses, where the first `rows` count. It is kept, so nothing may write to it."""
+    shares = torch.zeros(BENCHMARK_MISSES, tiles_for(count) * LANES, dtype=dtype, device=device)
+    shares[:rows, :count] = 1 / count
+    return shares

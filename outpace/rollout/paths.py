@@ -19,6 +19,10 @@ class Paths:
     returns: Tensor
     count: int
 
+    @property
+    def tiles(self) -> int:
+        return self.returns.shape[0]
+
     def first(self, count: int) -> "Paths":
         return Paths(self.returns[: tiles_for(count)], count)
 

@@ -82,6 +82,17 @@ class Track(NamedTuple):
     stride: int
 
 
+class Seeds(NamedTuple):
+    """The loss's derivatives for the rollout's outputs, where a backward pass begins.
+
+    Each is a (rows, paths) tensor, or None if it is all 0; and inside the kernel, a `Track`.
+    """
+
+    wealth: Any = None
+    misses: Any = None
+    final: Any = None
+
+
 ASSET_ROWS = 5
 """How many fields of `Scratch` have a row for each asset."""
 

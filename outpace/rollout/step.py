@@ -2,8 +2,8 @@
 
 A step is: the cash flow arrives; the policy sees the state and picks weights; trading costs come
 out; assets grow and fees accrue. Wealth is recorded at the end, before the next cash flow.
-The backward pass decides again from the recorded wealth and holdings, which is cheaper than
-writing the activations out and reading them back.
+The backward pass takes each step again from the recorded wealth, holdings and any hidden units.
+The rest is cheaper to compute than to write out and read back.
 """
 
 from typing import NamedTuple
@@ -25,15 +25,27 @@ from outpace.rollout.money import (
     trade,
     trade_adjoint,
 )
-from outpace.rollout.records import Account, Network, Scratch, Track, calendar_width, carve_scratch
+from outpace.rollout.records import (
+    Account,
+    Network,
+    Scratch,
+    Seeds,
+    Track,
+    calendar_width,
+    carve_scratch,
+)
 from outpace.rollout.rows import Rows, prefetch, skip
 from outpace.rollout.vectors import clear_rows, copy_rows, dot
 
-_NOTHING, _EVERYTHING = int(Detail.NOTHING), int(Detail.EVERYTHING)
+_EVERYTHING = int(Detail.EVERYTHING)
 
 
 class Tile(NamedTuple):
-    """One tile's inputs and outputs. `record` has `record_width` rows for each step."""
+    """One tile's inputs and outputs.
+
+    `record` has `record_width` rows for each step. For a backward pass, its last `hidden_kept` are
+    hidden units, and any before them are holdings.
+    """
 
     calendar: Rows
     returns: Rows
@@ -42,6 +54,7 @@ class Tile(NamedTuple):
     benchmarks: Track
     record: Rows
     record_width: int
+    hidden_kept: int
 
 
 class Step(NamedTuple):
@@ -65,10 +78,11 @@ def take_step(
     wealth: Lanes,
     benchmark: Lanes,
     scratch: Scratch,
+    hidden_known: bool,
 ) -> Step:
     cash, signals = receive(date, wealth), skip(period, network.assets + 1)
     slope = observe(network, date, cash, receive(date, benchmark), signals, scratch)
-    short = decide(network, scratch)
+    short = decide(network, scratch, hidden_known)
     invested = trade(network, scratch, wealth, cash)[0] if account.pays_trading else cash
     gross = dot(scratch.weights, period, network.assets)
     charged = fees(network, account, date, scratch.weights)
@@ -117,13 +131,14 @@ def run_forward(
         prefetch(wealths.rows, (index + 1) * wealths.stride)
         prefetch(benchmarks.rows, (index + 1) * benchmarks.stride)
         date, next_date, period = _inputs(network, tile, index)
-        step = take_step(network, account, date, period, wealth, benchmark, scratch)
+        step = take_step(network, account, date, period, wealth, benchmark, scratch, False)
         record = skip(tile.record, index * tile.record_width)
         if detail == _EVERYTHING:
             _record_decision(network, scratch, wealth, step, skip(record, assets))
-        if detail != _NOTHING:
+        if detail == _EVERYTHING or _holdings_matter(network, account):
             drift(network, scratch, period, step.gross, step.grown)
-            copy_rows(scratch.holdings, record, assets)
+            copy_rows(scratch.holdings, record, assets if tile.record_width else 0)
+        copy_rows(_hidden(network, scratch), _kept_hidden(tile, index), tile.hidden_kept)
         wealth, benchmark = step.grown, grow(receive(date, benchmark), period[assets])
         wealths.rows[(index + 1) * wealths.stride] = wealth
         benchmarks.rows[(index + 1) * benchmarks.stride] = benchmark
@@ -135,30 +150,26 @@ def run_forward(
 
 @stage
 def run_backward(
-    network: Network,
-    account: Account,
-    tile: Tile,
-    d_wealths: Track,
-    d_misses: Track,
-    d_parameters: Rows,
-    memory: Rows,
+    network: Network, account: Account, tile: Tile, seeds: Seeds, d_parameters: Rows, memory: Rows
 ) -> None:
     """Equations 5.6 to 5.10 in reverse mode."""
     scratch, memory = carve_scratch(memory, network)
     d_scratch, d_totals = carve_scratch(memory, network)
-    d_wealth, wealths, benchmarks = filled(memory, 0.0), tile.wealths, tile.benchmarks
+    d_wealth, wealths, benchmarks = _at(seeds.final, 0), tile.wealths, tile.benchmarks
+    hidden_known = tile.hidden_kept > 0
     clear_rows(d_scratch.holdings, network.assets)
     for row in range(BENCHMARK_MISSES):
-        d_totals[row] = d_misses.rows[row * d_misses.stride]
+        d_totals[row] = _at(seeds.misses, row)
     for index in range(tile.steps - 1, -1, -1):
-        for each in wealths, benchmarks, d_wealths:
+        for each in wealths, benchmarks, seeds.wealth:
             prefetch(each.rows, max(index - 1, 0) * each.stride)
         if _holdings_matter(network, account):
             _recall_holdings(tile, index, scratch.holdings, network.assets)
+        copy_rows(_kept_hidden(tile, index), _hidden(network, scratch), tile.hidden_kept)
         date, next_date, period = _inputs(network, tile, index)
         wealth, benchmark = _at(wealths, index), _at(benchmarks, index)
-        step = take_step(network, account, date, period, wealth, benchmark, scratch)
-        d_wealth += _at(d_wealths, index + 1)
+        step = take_step(network, account, date, period, wealth, benchmark, scratch, hidden_known)
+        d_wealth += _at(seeds.wealth, index + 1)
         d_wealth += miss_adjoint(date, next_date, step.grown, _at(benchmarks, index + 1), d_totals)
         d_wealth = take_step_adjoint(
             network, account, date, period, wealth, step, d_wealth, scratch, d_scratch, d_parameters
@@ -176,6 +187,16 @@ def _recall_holdings(tile: Tile, index: int, holdings: Rows, assets: int) -> Non
         copy_rows(skip(tile.record, (index - 1) * tile.record_width), holdings, assets)
     else:
         clear_rows(holdings, assets)
+
+
+@stage
+def _hidden(network: Network, scratch: Scratch) -> Rows:
+    return skip(scratch.units, network.sizes[0])
+
+
+@stage
+def _kept_hidden(tile: Tile, index: int) -> Rows:
+    return skip(tile.record, (index + 1) * tile.record_width - tile.hidden_kept)
 
 
 @stage

@@ -8,7 +8,7 @@ from outpace import devices
 from outpace.rollout.layout import LANES
 from tests.rollout.cases import EXTRAS, make_case
 
-PROGRAMS = 4  # Forward, backward, the bootstrap and the uniforms.
+PROGRAMS = 3  # The rollout, the bootstrap and the uniforms.
 
 
 def test_every_program_compiles_to_one_piece_of_ptx(simulator):
@@ -42,8 +42,10 @@ def test_no_two_threads_write_to_the_same_place(simulator, monkeypatch):
 
     monkeypatch.setattr(cuda, "view", remember)
     monkeypatch.setattr(simulator, "threads", one_by_one)
-    make_case(1, 3, [4], 1.3, 3, LANES + 1, 0.05, extras=EXTRAS).kernel(np.float32, "cuda")
-    assert len(checked) == 2
+    case = make_case(1, 3, [4], 1.3, 3, LANES + 1, 0.05, extras=EXTRAS)
+    case.kernel(np.float32, "cuda")
+    case.mean_miss(2, np.float32, "cuda")
+    assert len(checked) == 3
     assert all(checked)
 
 

@@ -1,6 +1,6 @@
 """Random rollouts, each of which can be run by the kernel and by the oracle."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -76,7 +76,19 @@ class Case:
     def kernel(self, dtype, device="cpu"):
         theta = torch.tensor(self.parameters.astype(dtype)).to(device).requires_grad_()
         ran = roll_out(theta, self.rollout, as_paths(self.returns, dtype, device))
-        return self._differentiate(theta, ran.wealth, ran.benchmark, ran.misses)
+        return self._differentiate(theta, ran.wealth, ran.benchmark, ran.misses, ran.final)
+
+    def mean_miss(self, rows, dtype, device="cpu"):
+        """The loss and the gradient from one launch, and from the oracle."""
+        theta, paths = (
+            torch.tensor(self.parameters.astype(dtype)).to(device),
+            as_paths(self.returns, dtype, device),
+        )
+        loss, gradient = self.rollout.mean_miss(theta, paths, rows)
+        shares = np.zeros_like(self.d_misses)
+        shares[:rows] = 1 / paths.count
+        *_, misses, expected = replace(self, d_wealth=0 * self.d_wealth, d_misses=shares).oracle()
+        return (loss, gradient.cpu().numpy()), ((shares * misses).sum(), expected)
 
     def oracle(self):
         network, calendar, costs = (
@@ -118,13 +130,13 @@ class Case:
             *rates,
         )
         misses = fund.misses(*wealths, torch.tensor(calendar[:, TARGET]), 1 / 12)
-        return self._differentiate(theta, *wealths, misses)
+        return self._differentiate(theta, *wealths, misses, wealths[0][-1])
 
-    def _differentiate(self, theta, wealth, benchmark, misses):
+    def _differentiate(self, theta, wealth, benchmark, misses, final):
         d_wealth, d_misses = (
             torch.tensor(each).to(wealth) for each in (self.d_wealth, self.d_misses)
         )
-        loss = (wealth * d_wealth).sum() + (misses * d_misses).sum()
+        loss = (wealth * d_wealth).sum() + (misses * d_misses).sum() + (final * d_wealth[0]).sum()
         found = wealth, benchmark, misses, *torch.autograd.grad(loss, theta)
         return [each.detach().cpu().numpy() for each in found]
 

@@ -1,6 +1,7 @@
 """The kernel against the plain float64 torch version."""
 
 from dataclasses import replace
+from unittest.mock import patch
 
 import numba
 import numpy as np
@@ -9,11 +10,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from outpace.rcnn.network import right_inverse
+from outpace.rollout import cpu
 from outpace.rollout.allocation import allocate
 from outpace.rollout.layout import Architecture
 from tests.rollout.cases import EXTRAS, RUNS, SHAPES, assert_close, make_case, plain_calendar
 
 SMALL = {"assets": 4, "hidden": [6], "max_long": 1.3, "steps": 10, "paths": 70, "volatility": 0.05}
+ANY_CASE = st.builds(
+    make_case,
+    **RUNS,
+    volatility=st.sampled_from([0.04, 0.4]),
+    extras=st.sets(st.sampled_from(EXTRAS)),
+)
 
 
 @given(st.builds(make_case, **RUNS, volatility=st.sampled_from([0.04, 0.6])))
@@ -38,16 +46,15 @@ def test_each_stage_matches_the_oracle(extras, seed):
 
 
 @settings(max_examples=150)
-@given(
-    st.builds(
-        make_case,
-        **RUNS,
-        volatility=st.sampled_from([0.04, 0.4]),
-        extras=st.sets(st.sampled_from(EXTRAS)),
-    )
-)
+@given(ANY_CASE)
 def test_any_mix_of_stages_matches_the_oracle(case):
     assert_close(case.kernel(np.float64), case.oracle(), 1e-8)
+
+
+@given(ANY_CASE, st.sampled_from([1, 2]), st.sampled_from([0, cpu.HIDDEN_ROWS]))
+def test_both_passes_in_one_launch_match_the_oracle(case, rows, room):
+    with patch.object(cpu, "HIDDEN_ROWS", room):
+        assert_close(*case.mean_miss(rows, np.float64), 1e-8)
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-9), (np.float32, 1e-3)])
@@ -70,10 +77,14 @@ def test_a_ruined_benchmark_leaves_everything_finite():
 
 def test_the_thread_count_changes_no_bit():
     case = make_case(3, **SMALL | {"paths": 700}, extras=EXTRAS)
-    threads, threaded = numba.get_num_threads(), case.kernel(np.float32)
+
+    def figures():
+        return *case.kernel(np.float32), *case.mean_miss(2, np.float32)[0]
+
+    threads, threaded = numba.get_num_threads(), figures()
     numba.set_num_threads(1)
     try:
-        assert_close(case.kernel(np.float32), threaded, 0)
+        assert_close(figures(), threaded, 0)
     finally:
         numba.set_num_threads(threads)
 

@@ -20,7 +20,7 @@ from app.sweeper import Sweeper
 from app.wakers import make_waker, wake_workers
 from app.watching import Watcher
 from outpace import __version__
-from outpace.warm_up import warm_up_allocations
+from outpace.warm_up import warm_up_api
 
 _SPARED_CONNECTIONS = 6
 """For the sweeper, the dispatcher, the batched readers and the metrics."""
@@ -41,7 +41,7 @@ def create_api(
             stack.callback(dispatcher.close)
             sweeper = Sweeper(database, settings.lease_seconds)
             stack.callback(Repeater("tidy the jobs", sweeper.tidy, sweeper.seconds).close)
-            Thread(target=warm_up_allocations, daemon=True).start()
+            Thread(target=warm_up_api, daemon=True).start()
             yield {
                 "settings": settings,
                 "database": database,

@@ -5,7 +5,7 @@ from functools import cache
 from importlib.util import find_spec
 
 from outpace.errors import InvalidRequestError
-from outpace.specs.backtest import BacktestRequest, WalkForward
+from outpace.specs.backtest import BacktestRequest
 from outpace.specs.base import Processor
 from outpace.specs.deep import DeepRequest
 from outpace.specs.kinds import JobRequest
@@ -42,8 +42,7 @@ def needs_gpu(request: JobRequest) -> bool:
     if isinstance(request, SweepRequest):
         return needs_gpu(request.job)
     if isinstance(request, BacktestRequest):
-        refits = (each.job for each in request.strategies.values() if isinstance(each, WalkForward))
-        return any(needs_gpu(job) for job in refits if job)
+        return any(map(needs_gpu, request.refitted_jobs))
     return request.device == "cuda"
 
 

@@ -135,7 +135,8 @@ def execute(
         policies[name] = policy
         return name
 
-    with reproducible():
+    trains = not isinstance(request, BacktestRequest) or request.refitted_jobs
+    with reproducible() if trains else threadpool_limits(1, "blas"):
         if isinstance(request, SweepRequest):
             request = sweep.with_seed(request)
             return Outcome(request, _sweep_in_turn(request, source, progress, keep), policies)
@@ -185,15 +186,15 @@ def _plan_on(panel: Panel, request: Single, uses: Uses, make: Callable[[Any, Pan
 
 
 def _carry_out(plan: _Plan, progress: Progress, keep: Keep) -> JobResult:
+    if isinstance(plan, backtest.Plan):
+        return run_backtest(plan, progress)
     # These import torch, which the API process must not load.
     from outpace.deep.job import run_deep_portfolio
     from outpace.rcnn.job import run_rcnn
 
     if isinstance(plan, rcnn.Plan):
         return run_rcnn(plan, progress, keep)
-    if isinstance(plan, deep.Plan):
-        return run_deep_portfolio(plan, progress, keep)
-    return run_backtest(plan, progress)
+    return run_deep_portfolio(plan, progress, keep)
 
 
 def _sweep_in_turn(

@@ -1,9 +1,11 @@
 """Measures of performance, each defined once."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from outpace.rollout.layout import Floats
+from outpace.arrays import Floats
 from outpace.specs.rcnn_result import Fan
 
 CONFIDENCE = 0.95
@@ -30,6 +32,12 @@ def annual_return(growth: ArrayLike, years: float | Floats) -> NDArray[np.float6
     return np.asarray(np.asarray(growth, np.float64) ** (1 / years) - 1)
 
 
+def drawdown_series(returns: Floats) -> Floats:
+    """How far below its peak the fund is after each period, counting the start as a peak."""
+    level = np.cumprod(1 + returns, axis=-1)
+    return np.asarray(1 - level / np.maximum(np.maximum.accumulate(level, axis=-1), 1))
+
+
 def turnover(weights: Floats, returns: Floats) -> float:
     """Purchases plus sales in a period, as a share of wealth, to restore constant `weights`."""
     grown = weights * (1 + returns)
@@ -43,10 +51,15 @@ def chart_dates(last: int) -> NDArray[np.int64]:
     return np.append(np.arange(0, last, -(-last // (MOST_CHART_DATES - 1))), last)
 
 
-def fan(values: Floats, unit: float = 1) -> Fan:
-    """From (dates, paths). As `np.quantile`, which is several times slower."""
-    ordered, position = np.sort(values, axis=1), LEVELS * (values.shape[1] - 1)
-    below = position.astype(int)
-    lower, upper = ordered[:, below].astype(np.float64), ordered[:, below + 1]
-    series = unit * (lower + (upper - lower) * (position - below)).round(6)
+def fan(dates: Iterable[Floats], unit: float = 1) -> Fan:
+    """The quantiles of each date's values, times `unit`."""
+    series = unit * np.array([_quantiles(values) for values in dates]).round(6)
     return Fan(**dict(zip(Fan.model_fields, series.T.tolist(), strict=True)))
+
+
+def _quantiles(values: Floats) -> Floats:
+    """As `np.quantile` at `LEVELS`, which is several times slower."""
+    ordered, position = np.sort(values), LEVELS * (len(values) - 1)
+    below = position.astype(int)
+    lower, upper = ordered[below].astype(np.float64), ordered[below + 1]
+    return np.asarray(lower + (upper - lower) * (position - below))

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from outpace.arrays import Floats
 from outpace.errors import InvalidRequestError, name_some
-from outpace.rollout.layout import Floats
 from outpace.specs.policies import Allocation, State
 
 _ROUNDING = 1e-9

@@ -1,25 +1,38 @@
 """Gets a process ready to answer at once. Each kernel is compiled once, and serves every shape."""
 
+from typing import Any
+
 import numpy as np
+import pandas as pd
 
 from outpace.compiling import telling_of_compiles
-from outpace.data.samples import EXAMPLE_BACKTEST, EXAMPLE_JOB
 from outpace.jobs import run
 from outpace.progress import Listener
 from outpace.rollout.allocation import allocate
 from outpace.rollout.layout import FEATURE_LIMITS, Architecture
-from outpace.scenarios.streams import resample_rows
+from outpace.scenarios.block_size import estimate_block_size
 
 LOADING = "loading the libraries"
 
-_SMALLEST_JOB = EXAMPLE_JOB | {
-    "horizon_years": 1,
-    "holdout_fraction": 0,
-    "training": {"steps": 20},
-    "scenarios": {"train_paths": 100, "test_paths": 100},
-    "regularisation": {"mean_noise": 1},
-    "device": "cpu",
-}
+_HISTORY = pd.DataFrame(np.random.default_rng(0).normal(0, 0.03, (36, 2)), columns=["a", "b"])
+_SMALLEST_JOBS: list[dict[str, Any]] = [
+    {
+        "kind": "rcnn",
+        "benchmark": {"a": 1},
+        "horizon_years": 1,
+        "holdout_fraction": 0,
+        "training": {"steps": 20},
+        "scenarios": {"train_paths": 100, "test_paths": 100, "block_size": 1},
+        "regularisation": {"mean_noise": 1},
+        "device": "cpu",
+        "seed": 0,
+    },
+    {
+        "kind": "backtest",
+        "strategies": {"a": {"type": "constant", "weights": {"a": 1}}},
+        "mode": {"type": "bootstrap", "paths": 100, "horizon_years": 1, "block_size": 1},
+    },
+]
 
 
 def warm_up(listener: Listener | None = None) -> None:
@@ -30,13 +43,18 @@ def warm_up(listener: Listener | None = None) -> None:
     tell = listener or (lambda share, stage: None)
     tell(0, LOADING)
     with telling_of_compiles(tell):
-        for job in _SMALLEST_JOB, EXAMPLE_BACKTEST:
-            run(job)
-        resample_rows(periods=2, block_size=1, key=0, count=1)
+        for job in _SMALLEST_JOBS:
+            run(job, _HISTORY, periods_per_year=12)
 
 
-def warm_up_allocations() -> None:
-    """Loads the one kernel that answers allocations. It does not import torch."""
+def warm_up_estimates() -> None:
+    """Loads what estimates a block size, which a job that was given one can do without."""
+    estimate_block_size(_HISTORY.to_numpy())
+
+
+def warm_up_api() -> None:
+    """Loads what checks a request, and the one kernel that answers allocations. No torch."""
+    warm_up_estimates()
     network = Architecture.of_policy(2, (), 1)
     dates = np.ones((1, FEATURE_LIMITS + 2 * network.features))
     allocate(network, np.zeros(network.parameter_count), dates, np.ones((2, 1)))

@@ -45,6 +45,6 @@ def test_compiling_is_announced_only_when_it_happens(monkeypatch):
     stages = []
     warm_up.warm_up(lambda share, stage: stages.append(stage))
     assert stages == [warm_up.LOADING]
-    monkeypatch.setattr(warm_up, "run", lambda job: numba.njit(lambda: 1)())
+    monkeypatch.setattr(warm_up, "run", lambda *_, **__: numba.njit(lambda: 1)())
     warm_up.warm_up(lambda share, stage: stages.append(stage))
     assert stages[1:3] == [warm_up.LOADING, COMPILING]

@@ -19,7 +19,7 @@ from outpace.policies import load_policy
 from outpace.progress import Progress
 from outpace.specs.kinds import JobRequest
 from outpace.specs.parsing import parse
-from outpace.warm_up import warm_up
+from outpace.warm_up import warm_up, warm_up_estimates
 from worker.messages import Failed, Order, Ready, Succeeded
 
 log = logging.getLogger(__name__)
@@ -32,6 +32,8 @@ def serve(descriptor: int) -> None:
     supervisor = Connection(descriptor)
     warm_up(lambda share, stage: supervisor.send(Progressed(share, stage)))
     supervisor.send(Ready(gpu_fault()))
+    if not supervisor.poll():  # A job that is waiting goes first.
+        warm_up_estimates()
     while True:
         try:
             order = supervisor.recv()

@@ -5,16 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from outpace.arrays import Floats, Integers
 from outpace.backtest.engine import Run
-from outpace.backtest.metrics import drawdown_series, period_returns
-from outpace.metrics import LEVELS, annual_return, chart_dates, fan
-from outpace.rollout.layout import Floats
-from outpace.rollout.ledger import Integers
+from outpace.backtest.metrics import period_returns
+from outpace.metrics import LEVELS, annual_return, chart_dates, drawdown_series, fan
 from outpace.specs.backtest_result import Distribution, Spread
 
 _CHUNK_CELLS = 2**17
 """Paths times periods that are run at once. More would fall out of the cache."""
 _FEWEST_PATHS = 512
+
+
+@dataclass(frozen=True)
+class OtherPaths:
+    """`rows(first, count)` gives those paths' rows of the data, (count, periods)."""
+
+    count: int
+    periods: int
+    rows: Callable[[int, int], Integers]
 
 
 @dataclass(frozen=True)
@@ -29,14 +37,15 @@ class Outcomes:
 
     @classmethod
     def along(
-        cls, paths: Integers, run: Callable[[Integers], Run], opening: float, frequency: float
+        cls, paths: OtherPaths, run: Callable[[Integers], Run], opening: float, frequency: float
     ) -> "Outcomes":
-        """`paths` holds a row of the data for each path and period, and `run` runs some of them."""
-        count, periods = paths.shape
+        """`run` takes the rows of some of the paths."""
+        count, periods = paths.count, paths.periods
         dates, size = chart_dates(periods), max(_CHUNK_CELLS // periods, _FEWEST_PATHS)
         wealth, (yearly, deepest), unit = np.empty((len(dates), count)), np.empty((2, count)), 0.0
-        for chunk in (slice(first, first + size) for first in range(0, count, size)):
-            done = run(paths[chunk])
+        for first in range(0, count, size):
+            done = run(paths.rows(first, min(size, count - first)))
+            chunk = slice(first, first + size)
             entries, returns = done.entries, period_returns(done.entries)
             wealth[:, chunk] = np.insert(entries.wealth, 0, opening, axis=1)[:, dates].T
             years = (entries.cash > 0).sum(axis=1) / frequency
@@ -51,7 +60,7 @@ class Outcomes:
         return Distribution(
             paths=len(final),
             times=self.times.tolist(),
-            wealth=fan(self.wealth / self.unit, self.unit),
+            wealth=fan((each / self.unit for each in self.wealth), self.unit),
             annual_return=_spread(self.annual_return),
             max_drawdown=_spread(self.max_drawdown),
             ruin_probability=np.mean(final == 0),

@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from outpace.arrays import Floats, Integers
 from outpace.backtest.plan import Timetable
 from outpace.backtest.strategies import Rule, Strategy
 from outpace.data.panel import Panel
 from outpace.errors import DivergedError
 from outpace.rcnn.policy import RcnnPolicy
-from outpace.rollout.layout import Costs, Floats
-from outpace.rollout.ledger import HOLD, PRO_RATA, Entries, Integers, Ledger
+from outpace.rollout.layout import Costs
+from outpace.rollout.ledger import HOLD, PRO_RATA, Entries, Ledger
 
 
 @dataclass(frozen=True)

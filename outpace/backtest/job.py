@@ -4,16 +4,16 @@ from functools import partial
 
 import numpy as np
 
-from outpace.backtest.distribution import Outcomes
+from outpace.arrays import Integers
+from outpace.backtest.distribution import OtherPaths, Outcomes
 from outpace.backtest.engine import Course, Run, run_strategy
 from outpace.backtest.metrics import Yardsticks, measure, period_returns
 from outpace.backtest.plan import Entrant, Plan, Timetable
 from outpace.backtest.strategies import Rule
 from outpace.data.panel import Panel
 from outpace.progress import Progress
-from outpace.rollout.ledger import Integers
 from outpace.scenarios.streams import resample_rows, stream_key
-from outpace.specs.backtest import Bootstrapped, Rolling
+from outpace.specs.backtest import Bootstrapped
 from outpace.specs.backtest_result import BacktestResult, Distribution, Performance
 from outpace.specs.data import Span
 
@@ -46,21 +46,25 @@ def run_backtest(plan: Plan, progress: Progress) -> BacktestResult:
     )
 
 
-def _other_paths(plan: Plan) -> Integers | None:
+def _other_paths(plan: Plan) -> OtherPaths | None:
     mode, setting = plan.request.mode, plan.setting
-    timetable = next(iter(plan.entrants.values())).repeated
-    if isinstance(mode, Rolling) and timetable:
-        return plan.window_starts[:, None] + np.arange(timetable.periods)
-    if isinstance(mode, Bootstrapped) and timetable:
-        key, rows = stream_key(setting.seed, 0), len(setting.tested)
-        return setting.start + resample_rows(
-            rows, mode.block_size or 1, key, mode.paths, timetable.periods
-        )
-    return None
+    if (timetable := next(iter(plan.entrants.values())).repeated) is None:
+        return None
+    periods, starts, key = timetable.periods, plan.window_starts, stream_key(setting.seed, 0)
+
+    def windows(first: int, count: int) -> Integers:
+        return starts[first : first + count, None] + np.arange(periods)
+
+    if not isinstance(mode, Bootstrapped):
+        return OtherPaths(len(starts), periods, windows)
+    draw = partial(resample_rows, len(setting.tested), mode.block_size or 1, key, length=periods)
+    return OtherPaths(
+        mode.paths, periods, lambda first, count: setting.start + draw(count, first=first)
+    )
 
 
 def _run(
-    plan: Plan, entrant: Entrant, paths: Integers | None, progress: Progress
+    plan: Plan, entrant: Entrant, paths: OtherPaths | None, progress: Progress
 ) -> tuple[Run, Outcomes | None]:
     """On the historical path, and on any others."""
     strategy, panel = entrant.strategy, plan.setting.panel

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from outpace.arrays import Floats, Integers
 from outpace.data.panel import Panel
-from outpace.metrics import annual_return, tail_mean
-from outpace.rollout.layout import Floats
-from outpace.rollout.ledger import Entries, Integers
+from outpace.metrics import annual_return, drawdown_series, tail_mean
+from outpace.rollout.ledger import Entries
 from outpace.specs.backtest_result import Drawdown, Exposure, Metrics
 
 _DEEPEST = 5
@@ -32,12 +32,6 @@ def period_returns(entries: Entries) -> Floats:
         )
         - 1
     )
-
-
-def drawdown_series(returns: Floats) -> Floats:
-    """How far below its peak the fund is after each period, counting the start as a peak."""
-    level = np.cumprod(1 + returns, axis=-1)
-    return np.asarray(1 - level / np.maximum(np.maximum.accumulate(level, axis=-1), 1))
 
 
 def measure(

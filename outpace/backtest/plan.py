@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from outpace.arrays import Integers
 from outpace.backtest.strategies import Setting, Strategy, fixed, read_strategy, warm_up_rows
 from outpace.backtest.timing import delayed, on_calendar
 from outpace.data.gaps import Uses
@@ -17,7 +18,6 @@ from outpace.rcnn import plan as rcnn
 from outpace.rcnn.funding import Funding, read_costs, read_funding
 from outpace.rcnn.limits import require_held
 from outpace.rollout.layout import Costs
-from outpace.rollout.ledger import Integers
 from outpace.scenarios.block_size import estimate_block_size
 from outpace.scenarios.dates import evenly_spaced, periods_in
 from outpace.specs import backtest as spec

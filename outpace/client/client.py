@@ -22,7 +22,7 @@ from outpace.progress import Listener
 from outpace.specs.base import Spec
 from outpace.specs.data import DeriveRequest, ReadOptions, ReturnsTable
 from outpace.specs.kinds import JobRequest, JobResult
-from outpace.specs.parsing import parse
+from outpace.specs.parsing import in_bulk, parse
 from outpace.specs.policies import AllocationRequest, Allocations
 from outpace.specs.service import (
     UNFINISHED,
@@ -274,7 +274,8 @@ class Client:
     def _ask(self, spec: type[Reply], method: str, path: str, **request: Any) -> Reply:
         reply = self._connection.send(method, path, **request)
         try:  # A newer service may send fields that this version does not know.
-            return spec.model_validate_json(reply.content, extra="ignore")
+            with in_bulk():
+                return spec.model_validate_json(reply.content, extra="ignore")
         except ValidationError as error:
             raise OutpaceError(
                 f"The reply to {method} {path} cannot be read ({error.errors()[0]['msg']}). Check "

@@ -12,6 +12,7 @@ from outpace.specs.base import Spec
 from outpace.specs.data import ReturnsTable
 from outpace.specs.deep_result import DeepResult
 from outpace.specs.kinds import JobResult
+from outpace.specs.parsing import in_bulk
 from outpace.specs.policies import Allocations
 from outpace.specs.rcnn_result import Evaluation, RcnnResult
 from outpace.specs.sweep import SweepResult
@@ -62,13 +63,16 @@ def returns(table: ReturnsTable) -> pd.DataFrame:
     return frame.set_axis(_labels(table.dates or list(range(1, len(frame) + 1))))
 
 
+@in_bulk()
 def as_states(frame: pd.DataFrame) -> list[dict[str, Any]]:
     """A row a state. `holdings.SPY` is an entry of `holdings`, and an empty cell is left out."""
     fields = [str(column).partition(".") for column in frame.columns]
     if not frame.columns.is_unique:
         raise InvalidRequestError("Each column of states needs a name of its own.")
     states = []
-    for row, known in zip(frame.to_numpy().tolist(), frame.notna().to_numpy(), strict=True):
+    for row, known in zip(
+        frame.to_numpy().tolist(), frame.notna().to_numpy().tolist(), strict=True
+    ):
         # Holdings that are all empty mean a fund in cash, which differs from giving none.
         state: dict[str, Any] = {field: {} for field, dot, _ in fields if dot}
         for (field, dot, name), value, is_known in zip(fields, row, known, strict=True):
@@ -78,6 +82,7 @@ def as_states(frame: pd.DataFrame) -> list[dict[str, Any]]:
     return states
 
 
+@in_bulk()
 def allocations(answer: Allocations, index: pd.Index) -> pd.DataFrame:
     return _rows(dict(enumerate(answer.allocations)), "").set_axis(index)
 

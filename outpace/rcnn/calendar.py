@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from outpace.arrays import Floats
 from outpace.rcnn.funding import Funding
 from outpace.rollout import layout
-from outpace.rollout.layout import FEATURE_LIMITS, Floats
+from outpace.rollout.layout import FEATURE_LIMITS
 
 COLUMNS: dict[str, int | slice] = {
     "clock": layout.CLOCK,

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from outpace.arrays import Floats
 from outpace.errors import DivergedError
 from outpace.rcnn import calendar as calendars
 from outpace.rcnn.limits import Polytope
@@ -13,7 +14,7 @@ from outpace.rcnn.problem import Problem, Stream, paths_within
 from outpace.rcnn.solvers import Domain, minimise
 from outpace.rollout.allocation import allocate
 from outpace.rollout.launch import on_device
-from outpace.rollout.layout import Architecture, Floats, Head
+from outpace.rollout.layout import Architecture, Head
 from outpace.rollout.passes import Rollout
 
 _PATH_STEPS = 2**20

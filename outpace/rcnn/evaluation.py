@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from outpace.arrays import Floats
 from outpace.errors import DivergedError
 from outpace.metrics import annual_return, tail_mean
 from outpace.progress import Progress
@@ -18,7 +19,7 @@ from outpace.rcnn.strategy import Strategy
 from outpace.rcnn.training import Trained
 from outpace.rollout.autograd import Fund
 from outpace.rollout.launch import on_device
-from outpace.rollout.layout import FLOW, RUIN_LEVEL, YEARS, Floats
+from outpace.rollout.layout import FLOW, RUIN_LEVEL, YEARS
 from outpace.rollout.paths import Paths
 from outpace.scenarios.bootstrap import Bootstrap
 from outpace.specs.rcnn_result import Evaluation

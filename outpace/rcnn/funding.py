@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from outpace.arrays import Floats
 from outpace.errors import InvalidRequestError, name_some
 from outpace.rcnn.limits import require_held
 from outpace.rollout import layout
-from outpace.rollout.layout import Floats
 from outpace.specs.base import MOST_MONEY
 from outpace.specs.mandate import CashFlows, Costs, Rate
 

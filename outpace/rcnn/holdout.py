@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from outpace.arrays import Floats
 from outpace.metrics import CONFIDENCE, middle_range
 from outpace.progress import Progress
 from outpace.rcnn.evaluation import Fit
 from outpace.rcnn.histories import History
 from outpace.rcnn.problem import Stream, in_chunks
-from outpace.rollout.layout import Floats
 from outpace.specs.data import Span
 from outpace.specs.rcnn_result import Evaluation, Gain, Holdout, Verdict
 

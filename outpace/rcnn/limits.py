@@ -9,8 +9,9 @@ from scipy import sparse
 from scipy.linalg import orth
 from scipy.optimize import linprog
 
+from outpace.arrays import Floats
 from outpace.errors import InvalidRequestError, name_some, require_among
-from outpace.rollout.layout import Floats, Region
+from outpace.rollout.layout import Region
 from outpace.specs.mandate import Bound, Constraints
 
 _POINTER = "/constraints"

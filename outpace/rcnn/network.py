@@ -4,16 +4,10 @@ import numpy as np
 import torch
 from scipy.special import logit
 
+from outpace.arrays import Floats
 from outpace.rcnn.objectives import Loss
 from outpace.rollout.autograd import Fund, roll_out
-from outpace.rollout.layout import (
-    ALPHA_MARGIN,
-    BOX_MARGIN,
-    STATE_FEATURES,
-    Architecture,
-    Floats,
-    Head,
-)
+from outpace.rollout.layout import ALPHA_MARGIN, BOX_MARGIN, STATE_FEATURES, Architecture, Head
 from outpace.rollout.passes import Rollout
 from outpace.rollout.paths import Paths
 

@@ -8,8 +8,9 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from outpace.arrays import Floats
 from outpace.rollout.autograd import Fund
-from outpace.rollout.layout import SHORTFALL, SURPLUS, Floats
+from outpace.rollout.layout import SHORTFALL, SURPLUS
 from outpace.specs import objectives as spec
 
 _POOREST = 1e-3  # Utility counts less as this share of the money paid in, so that ruin is finite.

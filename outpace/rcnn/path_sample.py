@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from outpace.arrays import Floats
 from outpace.metrics import chart_dates, fan
 from outpace.rcnn.problem import Problem
 from outpace.rcnn.strategy import Strategy
 from outpace.rollout.autograd import Fund
-from outpace.rollout.layout import Floats
 from outpace.rollout.paths import Paths
 from outpace.specs.rcnn_result import Drift, Quantiles
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from outpace.arrays import Floats
 from outpace.data.gaps import Uses
 from outpace.data.panel import Panel
 from outpace.errors import InvalidRequestError
@@ -12,7 +13,7 @@ from outpace.rcnn import histories
 from outpace.rcnn.funding import Funding, read_costs, read_funding
 from outpace.rcnn.histories import History, Split
 from outpace.rcnn.limits import find_region, read_limits
-from outpace.rollout.layout import Architecture, Floats
+from outpace.rollout.layout import Architecture
 from outpace.scenarios.dates import evenly_spaced, periods_in
 from outpace.scenarios.diffusion import Market
 from outpace.specs.base import settled_seed

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from outpace.arrays import Floats
 from outpace.errors import InvalidRequestError, name_some, require_among
 from outpace.orders import valued, with_orders
 from outpace.policy_file import Tensors, layer_tensors, layers_in, pack
 from outpace.rcnn import calendar as calendars
 from outpace.rcnn.funding import read_costs
 from outpace.rollout.allocation import allocate
-from outpace.rollout.layout import FEATURE_LIMITS, Architecture, Floats, Region
+from outpace.rollout.layout import FEATURE_LIMITS, Architecture, Region
 from outpace.specs.objectives import beta_of
-from outpace.specs.parsing import parse
+from outpace.specs.parsing import in_bulk, parse
 from outpace.specs.policies import Allocation, AllocationRequest, Allocations, RcnnTerms, State
 
 _TIME_SLACK = 1e-6
@@ -60,6 +61,7 @@ class RcnnPolicy:
         extras = len(terms.signals), terms.sees_holdings, self.region
         return Architecture.of_policy(len(terms.assets), hidden, max_long, *extras)
 
+    @in_bulk()
     def allocate(self, request: AllocationRequest | Mapping[str, Any]) -> Allocations:
         """The weights at each state, from the same kernel that trained them, in float64."""
         asked: AllocationRequest = parse(AllocationRequest, request)

@@ -6,6 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from outpace.arrays import Floats
 from outpace.rcnn import calendar as calendars
 from outpace.rcnn.funding import Funding, read_costs
 from outpace.rcnn.histories import History
@@ -13,7 +14,7 @@ from outpace.rcnn.limits import Polytope, read_limits
 from outpace.rcnn.objectives import Loss, build_loss
 from outpace.rcnn.plan import Plan
 from outpace.rcnn.policy import SignalScaling
-from outpace.rollout.layout import LANES, Architecture, Costs, Floats
+from outpace.rollout.layout import LANES, Architecture, Costs
 from outpace.rollout.passes import Rollout
 from outpace.rollout.paths import Paths
 from outpace.scenarios import regularisation

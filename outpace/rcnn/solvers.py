@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import LinearConstraint, minimize
 
-from outpace.rollout.layout import Floats
+from outpace.arrays import Floats
 
 Objective = Callable[[Floats], tuple[float, Floats]]
 """The value and the gradient. The value should be on a log scale, so one tolerance serves."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from outpace.arrays import Floats
 from outpace.errors import DivergedError
 from outpace.progress import Progress
 from outpace.rcnn import calendar as calendars
@@ -14,7 +15,7 @@ from outpace.rcnn.optimiser import Soap
 from outpace.rcnn.problem import Problem, Stream, in_chunks, paths_within
 from outpace.rcnn.strategy import Strategy
 from outpace.rollout.launch import on_device
-from outpace.rollout.layout import Architecture, Floats, Head
+from outpace.rollout.layout import Architecture, Head
 from outpace.rollout.paths import Paths
 
 BATCH_PATHS = 1024

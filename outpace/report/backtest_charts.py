@@ -6,12 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from outpace.backtest.metrics import drawdown_series
+from outpace.arrays import Floats, Integers
+from outpace.metrics import drawdown_series
 from outpace.report import charts
 from outpace.report.charts import GREY, Axis, Chart, Series
 from outpace.report.words import counted
-from outpace.rollout.layout import Floats
-from outpace.rollout.ledger import Integers
 from outpace.specs.backtest import BacktestRequest
 from outpace.specs.backtest_result import BacktestResult, Distribution, Label, Performance
 

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from outpace.arrays import Floats
 from outpace.report import charts
 from outpace.report.charts import INK, Axis, Chart
 from outpace.report.document import Row, Section, bars, largest_first
 from outpace.report.words import percent
-from outpace.rollout.layout import FLOW, Floats
+from outpace.rollout.layout import FLOW
 from outpace.specs.objectives import beta_of
 from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.rcnn_result import Quantiles, RcnnResult

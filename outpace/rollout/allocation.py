@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from outpace.arrays import Floats
 from outpace.rollout.arguments import as_network, asset_table, check_fit, scratch_rows, shape_of
 from outpace.rollout.decision import decide, observe
 from outpace.rollout.jit import kernel
-from outpace.rollout.layout import LANES, Architecture, Costs, Floats, tiles_for
+from outpace.rollout.layout import LANES, Architecture, Costs, tiles_for
 from outpace.rollout.records import Seat, calendar_width, carve_scratch, track
 from outpace.rollout.rows import lane_rows, skip
 

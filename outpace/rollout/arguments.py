@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from outpace.arrays import Floats
 from outpace.rollout import layout
 from outpace.rollout.jit import stage
-from outpace.rollout.layout import FEATURE_LIMITS, Architecture, Costs, Floats
+from outpace.rollout.layout import FEATURE_LIMITS, Architecture, Costs
 from outpace.rollout.records import ASSET_ROWS, Network, Shape
 from outpace.rollout.rows import numbers
 

@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from outpace.arrays import Floats
 from outpace.rollout import cpu
-from outpace.rollout.layout import LANES, Floats
+from outpace.rollout.layout import LANES
 from outpace.rollout.records import Program
 
 # Unused rows between two slots. Without them one core prefetches lines that the other is writing,

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
+from outpace.arrays import Floats
 
 LANES = 64
 """Paths in a tile. Fixed, so that sums run in one order whatever the thread count."""

@@ -5,20 +5,17 @@ is what the step would have given had it ended there.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from outpace.arrays import Floats, Integers
 from outpace.rollout.arguments import as_network, cost_table
 from outpace.rollout.jit import kernel, stage
-from outpace.rollout.layout import FEATURE_LIMITS, FLOW, RUIN_LEVEL, YEARS, Costs, Floats
+from outpace.rollout.layout import FEATURE_LIMITS, FLOW, RUIN_LEVEL, YEARS, Costs
 from outpace.rollout.money import amount_traded, drift, fees, grow, receive, trade
 from outpace.rollout.records import ASSET_ROWS, Account, Network, Scratch, carve_scratch
 from outpace.rollout.rows import Rows, numbers
 from outpace.rollout.vectors import clear_rows, compound, copy_rows, dot
-
-Integers = NDArray[np.integer[Any]]
 
 HOLD, PRO_RATA = -1, -2
 """Orders that name no target: make no trade; or trade only the cash flow, in proportion."""

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from outpace.arrays import Floats
 from outpace.rollout.arguments import asset_table, check_fit, scratch_rows, shape_of
 from outpace.rollout.launch import large_empty, launch, launcher_for, scratch_memory
 from outpace.rollout.layout import (
@@ -17,7 +18,6 @@ from outpace.rollout.layout import (
     Architecture,
     Costs,
     Detail,
-    Floats,
     Pass,
     tiles_for,
 )

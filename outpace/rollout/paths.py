@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from outpace.rollout.layout import Floats, tiles_for
+from outpace.arrays import Floats
+from outpace.rollout.layout import tiles_for
 
 
 @dataclass(frozen=True)

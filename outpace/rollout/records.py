@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from outpace.arrays import Floats
 from outpace.rollout.jit import stage
-from outpace.rollout.layout import FEATURE_LIMITS, LANES, Floats
+from outpace.rollout.layout import FEATURE_LIMITS, LANES
 from outpace.rollout.rows import Rows, lane_rows, skip
 
 Program = Callable[..., None]

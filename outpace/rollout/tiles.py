@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from outpace.arrays import Floats
 from outpace.rollout.arguments import as_network
 from outpace.rollout.jit import stage
-from outpace.rollout.layout import Floats, Pass
+from outpace.rollout.layout import Pass
 from outpace.rollout.records import Account, Seat, Seeds, own_memory, own_rows, track
 from outpace.rollout.rows import lane_rows, numbers, sum_rows
 from outpace.rollout.step import Tile, run_backward, run_forward

@@ -1,7 +1,6 @@
 """A block size estimated from the data."""
 
 import numpy as np
-from arch.bootstrap import optimal_block_length
 from numpy.typing import NDArray
 
 _MOST_COLUMNS = 32
@@ -13,6 +12,8 @@ def estimate_block_size(returns: NDArray[np.float64]) -> float:
     A plain mean would be ruled by bills, which are very persistent and carry almost no risk.
     A wide table is represented by columns spread evenly over the range of its variances.
     """
+    from arch.bootstrap import optimal_block_length  # A second to import.
+
     variances = returns.var(axis=0)
     moving = [
         column for column in np.argsort(variances, kind="stable") if variances[column] > 1e-20

@@ -8,23 +8,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from outpace.arrays import Floats, Integers
 from outpace.rollout.jit import stage
 from outpace.rollout.lanes import filled, maximum
 from outpace.rollout.launch import large_empty, launch, on_device, scratch_memory
-from outpace.rollout.layout import LANES, Floats
+from outpace.rollout.layout import LANES
 from outpace.rollout.paths import Paths
 from outpace.rollout.records import Seat, own_memory, own_rows
 from outpace.rollout.rows import Rows, numbers, skip
 from outpace.rollout.vectors import compound, copy_rows, dot
 from outpace.scenarios.gather import QUAD, gather
 from outpace.scenarios.normals import normals, path_numbers
-from outpace.scenarios.streams import (
-    Integers,
-    next_row,
-    path_seed,
-    resample_rows,
-    restart_threshold,
-)
+from outpace.scenarios.streams import next_row, path_seed, resample_rows, restart_threshold
 
 _DOUBT_STREAM = 0x5555_5555_5555_5555  # Sets the key of the means apart from that of the rows.
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from outpace.arrays import Floats
 from outpace.errors import InvalidRequestError
-from outpace.rollout.layout import Floats
 from outpace.specs.scenarios import Jumps, Parametric
 
 

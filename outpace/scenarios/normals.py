@@ -6,12 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from outpace.arrays import Floats, Integers
 from outpace.rollout.jit import stage
 from outpace.rollout.lanes import to_float32
 from outpace.rollout.launch import launch
-from outpace.rollout.layout import LANES, Floats, tiles_for
+from outpace.rollout.layout import LANES, tiles_for
 from outpace.rollout.records import Seat, own_rows
-from outpace.scenarios.streams import Integers, path_seed, random_bits
+from outpace.scenarios.streams import path_seed, random_bits
 
 _BITS = 24  # All that float32 holds. The normals reach 5.4 standard deviations.
 _LEVELS = float(2**_BITS)

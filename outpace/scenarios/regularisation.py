@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from outpace.rollout.layout import Floats
+from outpace.arrays import Floats
 from outpace.scenarios.bootstrap import Bootstrap
 from outpace.specs.scenarios import Regularisation
 

@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from outpace.arrays import Floats
 from outpace.rollout.launch import on_device
-from outpace.rollout.layout import LANES, Floats
+from outpace.rollout.layout import LANES
 from outpace.rollout.paths import Paths
 from outpace.scenarios.diffusion import Market
 from outpace.scenarios.normals import normals, path_numbers

@@ -4,18 +4,14 @@ Each draw is a function of the key, the path and the draw's number, so a path is
 whatever batch, and on whatever thread or device, it is drawn.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from outpace.rollout import cpu
-from outpace.rollout.jit import stage
+from outpace.arrays import Integers
+from outpace.rollout.jit import kernel, stage
 from outpace.rollout.lanes import Lanes, filled, where
 from outpace.rollout.layout import LANES, tiles_for
 from outpace.rollout.records import Seat, own_rows
-
-Integers = NDArray[np.integer[Any]]
 
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MIXER, _SECOND_MIXER = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
@@ -35,13 +31,16 @@ def restart_threshold(block_size: float) -> int:
 
 
 def resample_rows(
-    periods: int, block_size: float, key: int, count: int, length: int = 0
+    periods: int, block_size: float, key: int, count: int, length: int = 0, first: int = 0
 ) -> NDArray[np.int64]:
-    """The row numbers (count, length) of resamples of a history; by default at its own length."""
+    """The row numbers (count, length) of resamples of a history; by default at its own length.
+
+    They are the paths of the stream `key` from `first` on.
+    """
     tiles, length = tiles_for(count), length or periods
     rows = np.empty((tiles, length, LANES), np.int64)
-    paths = np.arange(tiles * LANES).reshape(tiles, LANES)
-    cpu.run(_draw_rows, tiles, rows, paths, np.uint64(key), restart_threshold(block_size), periods)
+    paths = first + np.arange(tiles * LANES).reshape(tiles, LANES)
+    _draw_rows(rows, paths, np.uint64(key), restart_threshold(block_size), periods)
     return rows.transpose(0, 2, 1).reshape(-1, length)[:count]
 
 
@@ -72,11 +71,13 @@ def _mix(state: Lanes) -> Lanes:
     return state ^ (state >> 31)
 
 
-@stage
+@kernel
 def _draw_rows(
-    seat: Seat, rows: Integers, paths: Integers, key: np.uint64, threshold: int, length: int
+    rows: Integers, paths: Integers, key: np.uint64, threshold: int, length: int
 ) -> None:
-    seed, out = path_seed(key, paths, seat), own_rows(rows, seat)
-    row = filled(seed, 0)
-    for period in range(rows.shape[1]):
-        out[period] = row = next_row(row, seed, period, threshold, length)
+    for tile in range(len(rows)):
+        seat = Seat(tile, 0, None)
+        seed, out = path_seed(key, paths, seat), own_rows(rows, seat)
+        row = filled(seed, 0)
+        for period in range(rows.shape[1]):
+            out[period] = row = next_row(row, seed, period, threshold, length)

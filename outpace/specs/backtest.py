@@ -158,3 +158,8 @@ class BacktestRequest(Spec):
     @property
     def policy_ids(self) -> set[str]:
         return {each.policy for each in self.strategies.values() if isinstance(each, Stored)}
+
+    @property
+    def refitted_jobs(self) -> list[Trainable]:
+        walks = (each for each in self.strategies.values() if isinstance(each, WalkForward))
+        return [each.job for each in walks if each.job]

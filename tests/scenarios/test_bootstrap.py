@@ -59,6 +59,9 @@ def test_a_path_is_the_same_in_any_batch_and_unrelated_to_others():
 
 def test_row_numbers_alone_are_those_of_the_paths():
     assert (resample_rows(ROWS, 3, 1, 70, 10) == rows_drawn(numbered(3, 10), count=70)).all()
+    assert (
+        resample_rows(ROWS, 3, 1, 5, 10, first=65) == resample_rows(ROWS, 3, 1, 70, 10)[65:]
+    ).all()
 
 
 @pytest.mark.parametrize("columns", [1, 4, 7, 21])

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from outpace.jobs import Outcome, run
     from outpace.policies import load_policy
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 __all__ = ["Client", "Outcome", "OutpaceError", "Panel", "derive", "load_policy", "read", "run"]
 
 _HOMES = {

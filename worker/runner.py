@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from app.store.queue import Progressed, TrainedPolicy
 from app.store.tables import new_id
-from outpace.data.panel import Panel
+from outpace.data.stored import load_panel
 from outpace.devices import gpu_fault
 from outpace.errors import DivergedError, MemoryLimitError, OutpaceError
 from outpace.jobs import Source, execute
@@ -63,7 +63,7 @@ def _reporting_to(supervisor: Connection) -> Progress:
 
 def _compute(order: Order, progress: Progress) -> Succeeded:
     source = Source(
-        lambda _: Panel.from_bytes(order.dataset) if order.dataset else None,
+        lambda _: load_panel(order.dataset) if order.dataset else None,
         lambda id: load_policy(order.policies[id]),
     )
     outcome = execute(parse(JobRequest, order.request), source, progress, new_id)

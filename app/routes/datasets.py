@@ -16,7 +16,8 @@ from app.store.lookup import find, page
 from app.store.tables import DatasetRow
 from outpace.data.archives import File
 from outpace.data.derived import derive
-from outpace.data.files import read_files, write_csv, write_json
+from outpace.data.export import write_csv, write_json
+from outpace.data.files import read_files
 from outpace.data.panel import MOST_ASSETS, Panel
 from outpace.errors import InvalidDataError
 from outpace.specs.base import Name

@@ -13,6 +13,7 @@ from app.store.lookup import find
 from app.store.tables import DatasetRow, Document, JobRow
 from outpace.data.panel import MOST_CELLS, Panel
 from outpace.data.samples import SAMPLES
+from outpace.data.stored import load_panel, stored_parts
 from outpace.errors import ConflictError, InvalidRequestError, NotFoundError, name_some
 from outpace.specs.service import Dataset
 
@@ -26,7 +27,7 @@ class Packed:
 
     @classmethod
     def of(cls, panel: Panel) -> "Packed":
-        return cls(panel.summary().model_dump(), panel.stored_parts())
+        return cls(panel.summary().model_dump(), stored_parts(panel))
 
 
 def describe(row: DatasetRow) -> Dataset:
@@ -77,7 +78,7 @@ def _pragma(connection: Connection, statement: str) -> object:
 
 
 def load(session: Session, owner: str, id: str) -> Panel:
-    return Panel.from_bytes(find(session, DatasetRow, owner, id).content)
+    return load_panel(find(session, DatasetRow, owner, id).content)
 
 
 def load_sources(session: Session, owner: str, ids: list[str]) -> list[Panel]:
@@ -124,5 +125,5 @@ def _complete_summaries(database: Database) -> None:
     for id in ids:
         with database.begin() as session:
             if content := session.scalar(select(DatasetRow.content).where(DatasetRow.id == id)):
-                summary = Panel.from_bytes(content).summary().model_dump()
+                summary = load_panel(content).summary().model_dump()
                 session.execute(update(DatasetRow).filter_by(id=id).values(summary=summary))

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from pydantic import TypeAdapter
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -12,9 +11,8 @@ from app.store.tables import DatasetRow, JobRow, PolicyRow
 from outpace.policies import load_policy
 from outpace.report import render
 from outpace.specs.kinds import JobRequest, JobResult
+from outpace.specs.parsing import adapter
 from outpace.specs.sweep import SweepRequest
-
-_RESULT: TypeAdapter[JobResult] = TypeAdapter(JobResult)
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Material:
 
     def render(self) -> str:
         policies = {id: load_policy(content) for id, content in self.policies.items()}
-        result = _RESULT.validate_json(self.result)
+        result = adapter(JobResult).validate_json(self.result)
         return render(self.request, result, policies, data_name=self.data_name)
 
 

@@ -1,4 +1,4 @@
-"""Panels from files, and as CSV and JSON."""
+"""Panels from files."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,18 +6,17 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import pandas as pd
-from pydantic_core import to_json
 
 from outpace.data.archives import MOST_BYTES, Allowance, File, is_zip, unpacked
 from outpace.data.frames import as_panel, finished, frame_figures, require_values
 from outpace.data.panel import MOST_CELLS, Panel
 from outpace.data.reading import documents, workbooks
+from outpace.data.reading.choosing import choose_table
 from outpace.data.reading.figures import Figures
-from outpace.data.reading.grid import Grid, Table, first_texts
+from outpace.data.reading.grid import Grid, Table
 from outpace.data.reading.layouts import read_table
 from outpace.data.reading.tables import MOST_TABLES, find_tables
 from outpace.data.reading.text import as_utf8, tables_in_text
-from outpace.data.reading.words import name_choices
 from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError, OutpaceError
 from outpace.specs.data import ReadOptions
@@ -103,7 +102,7 @@ def _read(
         elif not (tables := _in_grids(documents.json_grids(document))):
             raise InvalidDataError(f"The JSON holds no table. {documents.JSON_FORM}")
     require_values(options)
-    table = _choose(tables, options.table)
+    table = choose_table(tables, options.table)
     return options, read_table(replace(table, remarks=table.remarks + remarks), options, name)
 
 
@@ -137,64 +136,3 @@ def _in_grids(grids: Iterator[Grid]) -> list[Table]:
         Remark(f"A sheet or part was left out. {each.detail}", False) for each in failures[:5]
     )
     return [replace(table, remarks=table.remarks + skipped) for table in tables]
-
-
-def _choose(tables: list[Table], wanted: str | None) -> Table:
-    if not tables:
-        raise InvalidDataError(
-            "Found 0 rows of numbers. Give a table with a row for each date; its first row "
-            "must name the columns."
-        )
-    if wanted is None:
-        # Beside a history, a row or two of numbers is a cover sheet or a summary.
-        longest = max(len(table.rows) for table in tables)
-        found = [table for table in tables if len(table.rows) > 2 or longest < 12]
-    else:
-        titles = [table.title.casefold() for table in tables]
-        found = (
-            [table for number, table in enumerate(tables, 1) if wanted == str(number)]
-            or [table for table in tables if table.title.casefold() == wanted.casefold()]
-            or [
-                t
-                for t, title in zip(tables, titles, strict=True)
-                if wanted.casefold() in title and not wanted.isdigit()
-            ]
-        )
-    if len(found) != 1:
-        listed = name_choices((_describe(*each) for each in enumerate(tables, 1)), "; ")
-        cause = (
-            f"The file holds {len(tables)} tables"
-            if wanted is None
-            else f"No one table is {wanted!r}"
-        )
-        raise InvalidDataError(
-            f"{cause}. Choose with table, by number or name, as in table=1: {listed}.", "/table"
-        )
-    (table,) = found
-    number = next(number for number, each in enumerate(tables, 1) if each is table)
-    note = Remark(f"Of {len(tables)} tables, this is {_describe(number, table)}.", False)
-    return replace(table, remarks=table.remarks + (note,) * (len(tables) > 1))
-
-
-def _describe(number: int, table: Table) -> str:
-    title = table.title or ", ".join(filter(None, table.header[-1]))[:60]
-    start = first_texts(table.columns[0], 1)[0][:30]
-    return f'{number} "{title}" ({len(table.rows):,} rows{f" from {start}" if start else ""})'
-
-
-def write_json(panel: Panel) -> str:
-    """A ReturnsTable, written a column at a time so that other threads get their turn."""
-    dates = None if panel.dates is None else panel.dates.astype(str).tolist()
-    columns = b",".join(
-        to_json(name) + b":" + to_json(column.tolist(), inf_nan_mode="null")
-        for name, column in zip(panel.assets, panel.returns.T, strict=True)
-    )
-    return (b'{"dates":%b,"returns":{%b}}' % (to_json(dates), columns)).decode()
-
-
-def write_csv(panel: Panel) -> str:
-    # The apostrophe keeps a spreadsheet from running a name as a formula.
-    names = [f"'{name}" if name.startswith(("=", "+", "-", "@")) else name for name in panel.assets]
-    labels = pd.Index(map(panel.label, range(len(panel))))
-    frame = pd.DataFrame(panel.returns, index=labels, columns=names)
-    return frame.to_csv(index_label="period" if panel.dates is None else "date")

@@ -13,8 +13,9 @@ from outpace.data.dates import Dates, infer_frequency
 from outpace.data.joining import join
 from outpace.data.panel import Panel
 from outpace.data.reading.documents import frame_table
-from outpace.data.reading.figures import Figures, Series, read_figures
+from outpace.data.reading.figures import Figures, read_figures
 from outpace.data.reading.numbers import proven_mark
+from outpace.data.reading.series import Series
 from outpace.data.reading.timeline import in_order, read_timeline
 from outpace.errors import InvalidDataError, name_some
 from outpace.specs.data import ReadOptions

@@ -1,22 +1,20 @@
 """A checked history of returns."""
 
-import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import safetensors.numpy
 from numpy.typing import NDArray
 
 from outpace.data.dates import Dates, frequency_name
-from outpace.data.remarks import GAPS, Remark, as_notes
+from outpace.data.remarks import Remark, as_notes
+from outpace.data.statistics import statistics
 from outpace.errors import InvalidDataError, InvalidRequestError, name_some
-from outpace.specs.data import AssetStatistics, DatasetSummary, ReturnsTable, Span
+from outpace.specs.data import DatasetSummary, Span
 
 MOST_ASSETS = 10_000
 MOST_PERIODS = 100_000
@@ -176,41 +174,8 @@ class Panel:
             periods_per_year=self.periods_per_year,
             frequency=frequency_name(self.periods_per_year),
             notes=list(self.notes),
-            statistics=self._statistics(),
+            statistics=statistics(self),
         )
-
-    def _statistics(self) -> dict[str, AssetStatistics]:
-        present = ~np.isnan(self.returns)
-        count, growth, total, squares = np.zeros((4, len(self.assets)))
-        firsts, lasts = np.zeros_like(count, int), np.full_like(count, len(self) - 1, int)
-        late, early = ~present[0], ~present[-1]
-        firsts[late] = present[:, late].argmax(axis=0)
-        lasts[early] -= present[::-1, early].argmax(axis=0)
-        # In blocks that stay in the cache, and need no second copy of the whole.
-        block = 2**16 // len(self.assets) + 1
-        with np.errstate(all="ignore"):
-            for start in range(0, len(self), block):
-                rows, known = self.returns[start : start + block], present[start : start + block]
-                whole = known.all()
-                rows = rows if whole else np.where(known, rows, 0)
-                count += len(rows) if whole else known.sum(axis=0)
-                growth += np.log1p(rows).sum(axis=0)
-                total += rows.sum(axis=0)
-                squares += np.einsum("ij,ij->j", rows, rows)
-            annual = np.expm1(growth / count * self.periods_per_year)
-            variance = np.maximum(squares - total**2 / count, 0) / np.maximum(count - 1, 0)
-            volatility = np.sqrt(variance * self.periods_per_year)
-        return {
-            name: AssetStatistics(
-                annual_return=annual[at] if np.isfinite(annual[at]) else None,
-                volatility=volatility[at] if np.isfinite(volatility[at]) else None,
-                periods=int(count[at]),
-                start=self.label(firsts[at]) if count[at] else None,
-                end=self.label(lasts[at]) if count[at] else None,
-            )
-            for at, name in enumerate(self.assets)
-            if name not in self.signals
-        }
 
     def to_frame(self) -> pd.DataFrame:
         """A copy of the returns and signals, indexed by date or by row number."""
@@ -218,63 +183,6 @@ class Panel:
         if self.dates is not None:
             index = pd.DatetimeIndex(self.dates, name="date")
         return pd.DataFrame(self.returns, index, list(self.assets), copy=True)
-
-    def table(self) -> ReturnsTable:
-        cells = self.returns.astype(object)
-        cells[np.isnan(self.returns)] = None
-        return ReturnsTable(
-            dates=None if self.dates is None else self.dates.astype(str).tolist(),
-            returns=dict(zip(self.assets, cells.T.tolist(), strict=True)),
-        )
-
-    def to_bytes(self) -> bytes:
-        return b"".join(self.stored_parts())
-
-    def stored_parts(self) -> list[memoryview]:
-        """The stored form: safetensors of `returns`, `days` since 1970 if dated, and `header`.
-
-        It comes in parts because the library's writer would copy the returns twice.
-        """
-        header = {
-            "assets": self.assets,
-            "periods_per_year": self.periods_per_year,
-            "signals": self.signals,
-            "remarks": [astuple(remark) for remark in self.remarks],
-            "opened": self.opened,
-            "closures": self.closures,
-        }
-        tensors: dict[str, tuple[str, NDArray[Any]]] = {
-            "returns": ("F64", np.ascontiguousarray(self.returns, "<f8")),
-            **({} if self.dates is None else {"days": ("I64", self.dates.astype("<i8"))}),
-            "header": ("U8", np.frombuffer(json.dumps(header).encode(), np.uint8)),
-        }
-        index, end = {}, 0
-        for name, (kind, array) in tensors.items():
-            span = end, (end := end + array.nbytes)
-            index[name] = {"dtype": kind, "shape": array.shape, "data_offsets": span}
-        text = json.dumps(index).encode()
-        text += b" " * (-len(text) % 8)
-        opening = memoryview(len(text).to_bytes(8, "little") + text)
-        return [opening, *(array.ravel().view(np.uint8).data for _, array in tensors.values())]
-
-    @classmethod
-    def from_bytes(cls, content: bytes) -> "Panel":
-        tensors = safetensors.numpy.load(content)
-        header = json.loads(tensors["header"].tobytes())
-        dates = tensors["days"].astype("datetime64[D]") if "days" in tensors else None
-        remarks = [Remark(*fields) for fields in header.get("remarks", [])]
-        # Version 0.1.0 stored finished sentences.
-        remarks += [Remark(note, not note.startswith(GAPS)) for note in header.get("notes", [])]
-        return cls(
-            tensors["returns"],
-            tuple(header["assets"]),
-            dates,
-            header["periods_per_year"],
-            tuple(remarks),
-            signals=tuple(header["signals"]),
-            opened=header.get("opened"),
-            closures=header.get("closures", {}),
-        )
 
     def locate(self, bound: str | int, pointer: str, past: bool) -> int:
         """The first row at `bound`, or the first one past it."""

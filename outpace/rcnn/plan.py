@@ -12,7 +12,8 @@ from outpace.errors import InvalidRequestError
 from outpace.rcnn import histories
 from outpace.rcnn.funding import Funding, read_costs, read_funding
 from outpace.rcnn.histories import History, Split
-from outpace.rcnn.limits import find_region, read_limits
+from outpace.rcnn.limits import read_limits
+from outpace.rcnn.region import find_region
 from outpace.rollout.layout import Architecture
 from outpace.scenarios.dates import evenly_spaced, periods_in
 from outpace.scenarios.diffusion import Market

@@ -53,7 +53,7 @@ def compose(request: JobRequest, result: JobResult, policies: Mapping[str, "Poli
         case DeepRequest(), DeepResult():
             return deep_report(request, result)
         case BacktestRequest(), BacktestResult():
-            from outpace.report.backtest import backtest_report  # It alone needs pandas.
+            from outpace.report.backtest import backtest_report  # It alone needs scipy.
 
             return backtest_report(request, result)
     raise ValueError(f"The request is of the kind {request.kind}, and the result of {result.kind}")

@@ -1,13 +1,11 @@
-"""The report of a `backtest` job: its verdict and tables. `backtest_charts` has the charts."""
+"""The report of a `backtest` job: its sections and tables."""
 
 from calendar import month_abbr
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-
-from scipy.special import stdtrit
 
 from outpace.report import terms
 from outpace.report.backtest_charts import MOST_LINES, History, spread_chart
+from outpace.report.backtest_verdict import Leader, find_leader, judge
 from outpace.report.document import (
     Block,
     Cell,
@@ -17,7 +15,6 @@ from outpace.report.document import (
     Section,
     Table,
     Tile,
-    Verdict,
     folded,
     shade,
 )
@@ -27,10 +24,8 @@ from outpace.report.words import (
     between,
     counted,
     day,
-    identifier,
     listed,
     mix,
-    often,
     percent,
     period,
     rate,
@@ -46,19 +41,10 @@ Entries = list[tuple[str, Performance]]
 """The strategies, then the benchmark, whose name a strategy may share."""
 
 
-@dataclass(frozen=True)
-class _Leader:
-    """The best strategy on the periods that are a fair test of it."""
-
-    name: str
-    metrics: Metrics
-    fair: bool
-
-
 def backtest_report(request: spec.BacktestRequest, result: BacktestResult) -> Report:
     entries = [*result.strategies.items()]
     entries += [("Benchmark", result.benchmark)] if result.benchmark else []
-    leader, count = _leader(result), len(result.strategies)
+    leader, count = find_leader(result), len(result.strategies)
     history = History(request, result, leader.name)
     tested = Span(start=result.dates[0], end=result.dates[-1], periods=len(result.dates))
     subject = listed(result.strategies) if count == 1 else f"{count} strategies"
@@ -68,7 +54,7 @@ def backtest_report(request: spec.BacktestRequest, result: BacktestResult) -> Re
         if request.benchmark
         else f"Backtest of {subject}",
         subtitle=f"Tested on {period(tested)}, {counted(tested.periods, 'period')}",
-        verdict=_verdict(leader, result),
+        verdict=judge(leader, result),
         basis=f"{leader.name}, {period(leader.metrics.span)}, after costs",
         tiles=_tiles(leader, result.benchmark),
         warnings=result.warnings,
@@ -82,78 +68,8 @@ def backtest_report(request: spec.BacktestRequest, result: BacktestResult) -> Re
             *_other_paths(request, entries, leader.name),
             _holdings(history, result),
         ],
-        terms=_terms(request),
+        terms=terms.of_backtest(request),
     )
-
-
-def _leader(result: BacktestResult) -> _Leader:
-    def merit(each: _Leader) -> tuple[bool, bool, float, float]:
-        score = each.metrics.information_ratio if result.benchmark else each.metrics.sharpe
-        return each.fair, each.metrics.total_return > -1, score or 0, each.metrics.total_return
-
-    candidates = [
-        _Leader(
-            name, each.out_of_sample or each.metrics, bool(each.out_of_sample or not each.in_sample)
-        )
-        for name, each in result.strategies.items()
-    ]
-    return max(candidates, key=merit)
-
-
-def _verdict(leader: _Leader, result: BacktestResult) -> Verdict:
-    name, metrics, count = leader.name, leader.metrics, len(result.strategies)
-    facts = (
-        f"Over {period(metrics.span)} it returned {percent(metrics.annual_return)} a year, and "
-        f"fell by at most {percent(metrics.max_drawdown)}."
-    )
-    if not leader.fair:
-        detail = f"{name} was trained on these periods or later ones, so this flatters it."
-        return Verdict("neutral", "Not tested out of sample", f"{detail} {facts}")
-    if result.strategies[name].in_sample:
-        facts += " Those are the periods after its training."
-    if count > 1:
-        measure = "information" if result.benchmark else "Sharpe"
-        facts += (
-            f" It has the best {measure} ratio of the {count}, and picking the best flatters it."
-        )
-    if metrics.total_return <= -1:
-        return Verdict("bad", f"{name} lost all its money", facts)
-    if not result.benchmark:
-        headline = f"{name} returned {percent(metrics.annual_return)} a year"
-        return Verdict("neutral", headline, f"{facts} There is no benchmark to judge it by.")
-    return _against_benchmark(name, metrics, result, facts)
-
-
-def _against_benchmark(name: str, metrics: Metrics, result: BacktestResult, facts: str) -> Verdict:
-    """The interval is Student's for a mean, which takes the periods as independent.
-
-    Bonferroni's rule widens it, or the best of twenty lucky strategies would often look clear.
-    """
-    frequency, count = result.periods_per_year, len(result.strategies)
-    if metrics.tracking_error is None:
-        return Verdict("neutral", "One period is too few to judge by", facts)
-    if metrics.information_ratio is None:
-        return Verdict("neutral", f"{name} moved in step with the benchmark", facts)
-    lead = metrics.information_ratio * metrics.tracking_error
-    evidence = f"Its mean return less the benchmark's was {percent(lead)} a year"
-    if frequency is None:
-        headline = f"{name} {'led' if lead > 0 else 'trailed'} the benchmark"
-        return Verdict("neutral", headline, f"{evidence}. {facts}")
-    years = metrics.span.periods / frequency
-    errors = stdtrit(metrics.span.periods - 1, 1 - 0.025 / count)
-    doubt = errors * metrics.tracking_error / years**0.5
-    widened = f", allowing for {count} tries" if count > 1 else ""
-    evidence += f" (95% interval {between(lead - doubt, lead + doubt)}{widened})"
-    if metrics.beta is not None:
-        evidence += f", at a beta of {ratio(metrics.beta)} and an alpha of {percent(metrics.alpha)}"
-    detail = f"{evidence}. {facts}"
-    if lead > doubt and metrics.alpha is not None and metrics.alpha <= 0:
-        return Verdict("mixed", f"{name} out-earned the benchmark only by taking more risk", detail)
-    if lead > doubt:
-        return Verdict("good", f"{name} clearly out-earned the benchmark", detail)
-    if lead < -doubt:
-        return Verdict("bad", f"{name} clearly earned less than the benchmark", detail)
-    return Verdict("mixed", f"No clear gain over the benchmark from {name}", detail)
 
 
 _Columns = Mapping[str, Callable[[Metrics], str]]
@@ -180,7 +96,7 @@ _TRADING: _Columns = {
 }
 
 
-def _tiles(leader: _Leader, benchmark: Performance | None) -> list[Tile]:
+def _tiles(leader: Leader, benchmark: Performance | None) -> list[Tile]:
     rival = (
         benchmark.metrics if benchmark and benchmark.metrics.span == leader.metrics.span else None
     )
@@ -312,34 +228,3 @@ def _drawdowns(name: str, metrics: Metrics) -> Table:
     ]
     head = ["Peak", "Trough", "Recovered", "Depth"]
     return Table(f"{name}: deepest drawdowns", head, rows or [[MISSING] * len(head)], wide=False)
-
-
-def _rule(strategy: spec.Strategy) -> str:
-    match strategy:
-        case spec.Fixed():
-            return f"{identifier(strategy.type).capitalize()}: {mix(strategy.weights)}"
-        case spec.Schedule():
-            return f"A schedule of {counted(len(strategy.weights), 'date')}"
-        case spec.Stored():
-            return f"The stored policy {strategy.policy}"
-        case spec.Allocator():
-            return f"{identifier(strategy.type).capitalize()}, fitted once"
-    fitted = strategy.allocator.type if strategy.allocator else strategy.job and strategy.job.kind
-    past = f"the last {strategy.window_years:g} years" if strategy.window_years else "all the past"
-    refits = often(strategy.refits_per_year)
-    return f"Walk-forward {identifier(fitted or '')}, refitted {refits} on {past}"
-
-
-def _terms(request: spec.BacktestRequest) -> terms.Terms:
-    times, free = request.rebalances_per_year, request.risk_free
-    return [
-        *((name, _rule(each)) for name, each in request.strategies.items()),
-        ("Benchmark", mix(request.benchmark, 8) if request.benchmark else "None"),
-        (
-            "Rebalancing",
-            often(times).capitalize() if times else "Every period, or a policy's own dates",
-        ),
-        ("Execution lag", counted(request.execution_lag, "period")),
-        *terms.of_money(request.initial_wealth, request.cash_flows, request.costs),
-        ("Risk-free return", free if isinstance(free, str) else f"{rate(free)} a year"),
-    ]

@@ -23,15 +23,13 @@ from outpace.report.words import (
     amount,
     between,
     counted,
-    identifier,
     listed,
     mix,
     percent,
     period,
-    rate,
     signed,
 )
-from outpace.specs.deep import DeepRequest, Target
+from outpace.specs.deep import DeepRequest
 from outpace.specs.deep_result import (
     CalibrationSeries,
     Deep,
@@ -63,7 +61,7 @@ def deep_report(request: DeepRequest, result: DeepResult) -> Report:
             _four_panels(request, result),
             _sizes(result),
         ],
-        terms=_terms(request, result),
+        terms=terms.of_deep(request, result),
     )
 
 
@@ -278,28 +276,3 @@ def _options(deep: Deep) -> Table:
     ]
     head = ["On the return of", "Unit", "Type", "Strike", "Notional"]
     return Table("", head, rows, f"Plus {percent(deep.cash, 2)} each period.")
-
-
-def _aim(target: Target) -> str:
-    if target.rate is not None:
-        return f"The index plus {rate(target.rate)} a year"
-    if target.threshold is not None and target.value is not None:
-        return f"The index, with returns below {rate(target.threshold)} made {rate(target.value)}"
-    return "The index"
-
-
-def _terms(request: DeepRequest, result: DeepResult) -> terms.Terms:
-    limits = request.constraints
-    rules = [terms.leverage(limits.max_long)]
-    rules += [f"each stock at most {rate(limits.max_weight)}"] if limits.max_weight else []
-    rules += [f"always holds {listed(limits.require)}"] if limits.require else []
-    rules += [f"never holds {listed(limits.exclude)}"] if limits.exclude else []
-    return [
-        ("Index", request.index),
-        ("Target", _aim(request.target)),
-        ("Calibration", f"{period(result.calibration)}, {result.calibration.periods:,} periods"),
-        ("Validation", f"{period(result.validation)}, {result.validation.periods:,} periods"),
-        ("Limits", "; ".join(rules)),
-        ("Market map", identifier(request.market_map.type).capitalize()),
-        ("Seed", str(request.seed)),
-    ]

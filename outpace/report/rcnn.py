@@ -24,6 +24,7 @@ from outpace.specs.rcnn_result import Evaluation, Fan, Gain, RcnnResult, Verdict
 
 if TYPE_CHECKING:
     from outpace.rcnn.policy import RcnnPolicy
+
 TONES: dict[VerdictStatus, Tone] = {
     "clear_gain": "good",
     "no_gain_over_constant_mix": "mixed",

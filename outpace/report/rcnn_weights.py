@@ -18,6 +18,7 @@ from outpace.specs.rcnn_result import Quantiles, RcnnResult
 
 if TYPE_CHECKING:
     from outpace.rcnn.policy import RcnnPolicy
+
 _MOST_FANS = 8
 _MOST_MAPS = 4
 _MAP_DATES, _MAP_LEVELS = 60, 60

@@ -277,9 +277,8 @@ def _every_run(runs: list[Run]) -> Block:
 def _outcome(run: Run) -> list[str | Cell]:
     test, holdout = run.holdout or run.resampled, run.holdout
     if not (test and run.verdict):
-        return [Cell(run.status.capitalize(), run.error.detail if run.error else "", "bad")] + [
-            ""
-        ] * 6
+        ending = Cell(run.status.capitalize(), run.error.detail if run.error else "", "bad")
+        return [ending, *[""] * 6]
     return [
         Cell(_VERDICTS[run.verdict], tone=TONES[run.verdict]),
         _gain(holdout.gain_over_benchmark if holdout else None),

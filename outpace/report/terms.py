@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 
-from outpace.report.words import brief, counted, identifier, listed, mix, often, rate
-from outpace.specs import objectives
+from outpace.report.words import brief, counted, identifier, listed, mix, often, period, rate
+from outpace.specs import backtest, objectives
+from outpace.specs.deep import DeepRequest, Target
+from outpace.specs.deep_result import DeepResult
 from outpace.specs.mandate import CashFlows, Constraints, Costs
 from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.scenarios import Resampled
@@ -87,3 +89,59 @@ def _limits(limits: Constraints) -> str:
     if limits.shortable is not None:
         parts.append(f"may short {listed(limits.shortable) or 'nothing'}")
     return "; ".join(filter(None, parts))
+
+
+def _rule(strategy: backtest.Strategy) -> str:
+    match strategy:
+        case backtest.Fixed():
+            return f"{identifier(strategy.type).capitalize()}: {mix(strategy.weights)}"
+        case backtest.Schedule():
+            return f"A schedule of {counted(len(strategy.weights), 'date')}"
+        case backtest.Stored():
+            return f"The stored policy {strategy.policy}"
+        case backtest.Allocator():
+            return f"{identifier(strategy.type).capitalize()}, fitted once"
+    fitted = strategy.allocator.type if strategy.allocator else strategy.job and strategy.job.kind
+    past = f"the last {strategy.window_years:g} years" if strategy.window_years else "all the past"
+    refits = often(strategy.refits_per_year)
+    return f"Walk-forward {identifier(fitted or '')}, refitted {refits} on {past}"
+
+
+def of_backtest(request: backtest.BacktestRequest) -> Terms:
+    times, free = request.rebalances_per_year, request.risk_free
+    return [
+        *((name, _rule(each)) for name, each in request.strategies.items()),
+        ("Benchmark", mix(request.benchmark, 8) if request.benchmark else "None"),
+        (
+            "Rebalancing",
+            often(times).capitalize() if times else "Every period, or a policy's own dates",
+        ),
+        ("Execution lag", counted(request.execution_lag, "period")),
+        *of_money(request.initial_wealth, request.cash_flows, request.costs),
+        ("Risk-free return", free if isinstance(free, str) else f"{rate(free)} a year"),
+    ]
+
+
+def _followed(target: Target) -> str:
+    if target.rate is not None:
+        return f"The index plus {rate(target.rate)} a year"
+    if target.threshold is not None and target.value is not None:
+        return f"The index, with returns below {rate(target.threshold)} made {rate(target.value)}"
+    return "The index"
+
+
+def of_deep(request: DeepRequest, result: DeepResult) -> Terms:
+    limits = request.constraints
+    rules = [leverage(limits.max_long)]
+    rules += [f"each stock at most {rate(limits.max_weight)}"] if limits.max_weight else []
+    rules += [f"always holds {listed(limits.require)}"] if limits.require else []
+    rules += [f"never holds {listed(limits.exclude)}"] if limits.exclude else []
+    return [
+        ("Index", request.index),
+        ("Target", _followed(request.target)),
+        ("Calibration", f"{period(result.calibration)}, {result.calibration.periods:,} periods"),
+        ("Validation", f"{period(result.validation)}, {result.validation.periods:,} periods"),
+        ("Limits", "; ".join(rules)),
+        ("Market map", identifier(request.market_map.type).capitalize()),
+        ("Seed", str(request.seed)),
+    ]

@@ -8,7 +8,7 @@ from outpace.arrays import Floats
 from outpace.rollout import layout
 from outpace.rollout.jit import stage
 from outpace.rollout.layout import FEATURE_LIMITS, Architecture, Costs
-from outpace.rollout.records import ASSET_ROWS, Network, Shape
+from outpace.rollout.records import ASSET_ROWS, Network
 from outpace.rollout.rows import numbers
 
 
@@ -40,9 +40,9 @@ def asset_table(network: Architecture, costs: Costs) -> Floats:
 
 
 def shape_of(network: Architecture) -> tuple[Any, ...]:
-    """A plain tuple, because numba takes far longer to work out the type of a named one."""
+    """The fields of `Network` from `head` on. Numba is far slower to type a named tuple."""
     region = network.region
-    shape = Shape(
+    return (
         int(network.head),
         network.assets,
         network.max_long - 1.0,
@@ -50,7 +50,6 @@ def shape_of(network: Architecture) -> tuple[Any, ...]:
         int(network.sees_holdings),
         *((len(region.equalities), len(region.walls)) if region else (-1, 0)),
     )
-    return tuple(shape)
 
 
 @stage

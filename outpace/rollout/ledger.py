@@ -5,13 +5,22 @@ is what the step would have given had it ended there.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from outpace.arrays import Floats, Integers
-from outpace.rollout.arguments import as_network, cost_table
+from outpace.rollout.arguments import as_network, cost_table, shape_of
 from outpace.rollout.jit import kernel, stage
-from outpace.rollout.layout import FEATURE_LIMITS, FLOW, RUIN_LEVEL, YEARS, Costs
+from outpace.rollout.layout import (
+    FEATURE_LIMITS,
+    FLOW,
+    RUIN_LEVEL,
+    YEARS,
+    Architecture,
+    Costs,
+    Head,
+)
 from outpace.rollout.money import amount_traded, drift, fees, grow, receive, trade
 from outpace.rollout.records import ASSET_ROWS, Account, Network, Scratch, carve_scratch
 from outpace.rollout.rows import Rows, numbers
@@ -48,6 +57,7 @@ class Ledger:
         self._returns = np.ascontiguousarray(returns, np.float64)
         self._period_years, self._management = period_years, float(costs.management)
         self._table = cost_table(costs, returns.shape[1])
+        self._shape = shape_of(Architecture(returns.shape[1], (), Head.DIRECT))
 
     def advance(
         self,
@@ -73,6 +83,7 @@ class Ledger:
         held = np.empty((*rows.shape, 2 * positions, targets.shape[1]))
         _advance(
             self._table,
+            self._shape,
             self._management,
             self._period_years,
             self._returns,
@@ -107,6 +118,7 @@ def _note_position(positions: Floats, moment: int, weights: Rows, funded: bool) 
 @kernel
 def _advance(
     table: Floats,
+    shape: Any,
     management: float,
     period_years: float,
     returns: Floats,
@@ -122,7 +134,7 @@ def _advance(
     no_layers: Integers,
 ) -> None:
     assets = returns.shape[1]
-    network = as_network(table, no_layers, table, (0, assets, 0.0, 0, 0, -1, 0))
+    network = as_network(table, no_layers, table, shape)
     account = Account(0.0, management, 1, 1)
     scratch, since_trade = carve_scratch(numbers(memory), network)
     for path in range(len(rows)):

@@ -25,19 +25,9 @@ class Seat(NamedTuple):
     lane: int | None
 
 
-class Shape(NamedTuple):
-    """The plain numbers of an `Architecture`. `equalities` is -1 where there is no region."""
-
-    head: int
-    assets: int
-    max_short: float
-    signals: int
-    sees_holdings: int
-    equalities: int
-    walls: int
-
-
 class Network(NamedTuple):
+    """An `Architecture` and its parameters. `equalities` is -1 where there is no region."""
+
     parameters: Rows
     sizes: Rows
     depth: int

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from outpace.errors import InvalidRequestError
 
-_adapter = cache(TypeAdapter)
+adapter = cache(TypeAdapter)
 
 
 @contextmanager
@@ -33,6 +33,6 @@ def in_bulk() -> Iterator[None]:
 @in_bulk()
 def parse(spec: Any, given: Any) -> Any:
     try:
-        return _adapter(spec).validate_python(given)
+        return adapter(spec).validate_python(given)
     except ValidationError as error:
         raise InvalidRequestError.from_validation(error.errors()) from None

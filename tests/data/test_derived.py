@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import outpace
-from outpace.data.panel import Panel
 from outpace.errors import OutpaceError
+from tests.data.copies import stored_and_loaded
 
 
 def panel(frame, values="returns", **options):
@@ -12,7 +12,7 @@ def panel(frame, values="returns", **options):
 
 
 def assert_same(found, expected):
-    found = Panel.from_bytes(found.to_bytes()).to_frame()
+    found = stored_and_loaded(found).to_frame()
     assert list(found) == list(expected)
     assert list(found.index) == list(expected.index)
     np.testing.assert_allclose(found, expected, atol=1e-12)

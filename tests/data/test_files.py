@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -6,12 +7,13 @@ import pytest
 from arch.data import frenchdata
 
 import outpace
-from outpace.data.files import write_csv
+from outpace.data.export import write_csv
 from outpace.data.frames import from_frame
-from outpace.data.panel import Panel
+from outpace.data.reading import text
 from outpace.data.samples import SAMPLES
 from outpace.errors import InvalidDataError
 from outpace.specs.data import ReadOptions
+from tests.data.copies import as_table, stored_and_loaded
 from tests.data.writing import gzipped, read, refusal, workbook, zipped
 
 CLEAN = "date,a,b\n2020-01-31,0.01,-0.02\n2020-02-29,0.03,0.04\n2020-03-31,-0.05,0.06\n"
@@ -97,14 +99,14 @@ NOTED_FORMS = {
 @pytest.mark.parametrize("form", QUIET_FORMS)
 def test_ordinary_forms_give_the_same_table(form):
     panel = read(QUIET_FORMS[form])
-    assert panel.table().model_dump() == TABLE
+    assert as_table(panel).model_dump() == TABLE
     assert (panel.periods_per_year, panel.notes) == (12, ())
 
 
 @pytest.mark.parametrize("note", NOTED_FORMS)
 def test_what_was_assumed_or_left_out_is_noted(note):
     panel = read(NOTED_FORMS[note])
-    assert panel.table().model_dump() == TABLE
+    assert as_table(panel).model_dump() == TABLE
     assert [note in each for each in panel.notes] == [True]
 
 
@@ -113,11 +115,11 @@ def test_what_was_assumed_or_left_out_is_noted(note):
     ["", ".", "#N/A", "#N/A N/A", "#DIV/0!", "null", "n.a.", "-", "-99.99", "-66", "C", ".B"],
 )
 def test_a_mark_for_a_missing_value_is_a_gap(mark):
-    assert read(CLEAN.replace("0.03", mark)).table().returns["a"] == [0.01, None, -0.05]
+    assert as_table(read(CLEAN.replace("0.03", mark))).returns["a"] == [0.01, None, -0.05]
 
 
 def test_a_loss_in_percent_is_no_code():
-    assert read("a\n-66\n2\n-99.99", unit="percent", periods_per_year=1).table().returns == {
+    assert as_table(read("a\n-66\n2\n-99.99", unit="percent", periods_per_year=1)).returns == {
         "a": [-0.66, 0.02, None]
     }
 
@@ -166,7 +168,7 @@ def test_two_digit_years_make_one_run(first, last):
 
 def test_without_dates_an_empty_row_is_a_gap_and_a_blank_line_is_not():
     panel = read("a,b\n0.01,0.02\n,\n\n,0.03\n", periods_per_year=12)
-    assert panel.table().returns == {"a": [0.01, None, None], "b": [0.02, None, 0.03]}
+    assert as_table(panel).returns == {"a": [0.01, None, None], "b": [0.02, None, 0.03]}
 
 
 def test_several_tables_are_listed_and_one_is_chosen():
@@ -182,17 +184,39 @@ def test_several_tables_are_listed_and_one_is_chosen():
     assert read(zipped({"gross.csv": CLEAN, "net.csv": other}), table="net").returns[0, 0] == 0.07
 
 
-def test_a_large_file_reads_as_a_small_one_does():
-    """The first is parsed straight into floats; each of the others has a reason not to be."""
-    returns = np.random.default_rng(0).normal(0, 0.01, (600, 220)).round(6)
-    returns[:300, 5] = np.nan
-    frame = pd.DataFrame(returns, pd.bdate_range("2020", periods=600)).add_prefix("S")
-    text = "A title\n\n" + frame.to_csv()
-    assert len(text) > 2**20
-    late = text.replace("\n2021-06-01,", "\n\n2021-06-01,")
-    for content in text, text + "Total" + ",1.5" * 220, late:
-        np.testing.assert_array_equal(read(content).returns, returns)
-    assert "Row 372 has '2021-06-31'" in refusal(text.replace("2021-05-31", "2021-06-31"))[1]
+LARGE = np.random.default_rng(0).normal(0, 0.01, (900, 220)).round(6)
+LARGE[:300, 5] = np.nan
+LONG = (
+    "A title\n\n"
+    + pd.DataFrame(LARGE, pd.bdate_range("2020", periods=900)).add_prefix("S").to_csv()
+)
+GERMAN = LONG.replace(",", ";").replace(".", ",")
+LARGE_FORMS = {
+    "plain": (LONG, True),
+    "no last line feed": (LONG.rstrip(), True),
+    "a footer": ((LONG + "\nSource: a vendor, in 2024\n\n").replace("\n", "\r\n"), True),
+    "decimal commas": (GERMAN + "Quelle: Anbieter", True),
+    "a separator that ends each line": (LONG.replace("\n", ",\n"), True),
+    "a total": (LONG + "Total" + ",1.5" * 220, False),
+    "an empty line": (LONG.replace("\n2021-06-01,", "\n\n2021-06-01,"), False),
+}
+
+
+@pytest.mark.parametrize("form", LARGE_FORMS)
+def test_a_large_file_reads_as_a_small_one_does(form, monkeypatch):
+    content, is_parsed_straight_into_floats = LARGE_FORMS[form]
+    (table,) = text.tables_in_text(content.encode(), ReadOptions())
+    assert (table.floats is not None) == is_parsed_straight_into_floats
+    panel = read(content)
+    np.testing.assert_array_equal(panel.returns, LARGE)
+    monkeypatch.setattr(text, "plain_table", lambda *_: None)
+    assert read(content).summary() == panel.summary()
+
+
+def test_a_fault_deep_in_a_large_file_is_named():
+    assert "Row 372 has '2021-06-31'" in refusal(LONG.replace("2021-05-31", "2021-06-31"))[1]
+    pointed = re.sub(r"(2021-05-31;-?0),", r"\1.", GERMAN)
+    assert "Row 372 of S0" in refusal(pointed)[1]
 
 
 def test_prices_are_never_guessed():
@@ -212,8 +236,8 @@ def test_the_unit_settles_large_numbers():
 
 def test_signals_are_kept_as_they_are():
     panel = read("vix,a\n-20,10\n35,11\n18,22", "prices", periods_per_year=12, signals=["vix"])
-    assert panel.table().returns == {"vix": [35, 18], "a": [pytest.approx(0.1), 1]}
-    assert Panel.from_bytes(panel.to_bytes()).summary().signals == ["vix"]
+    assert as_table(panel).returns == {"vix": [35, 18], "a": [pytest.approx(0.1), 1]}
+    assert stored_and_loaded(panel).summary().signals == ["vix"]
 
 
 def test_a_counter_is_not_an_asset():
@@ -238,7 +262,7 @@ def test_the_frequency_comes_from_the_dates(frequency, expected):
 def test_gaps_and_missing_rows_are_kept_and_noted(history):
     history.iloc[0, 1] = np.nan
     panel = read(history.drop(history.index[50:53]).to_csv())
-    assert panel.table().returns["bonds"][0] is None
+    assert as_table(panel).returns["bonds"][0] is None
     assert "bonds (at 2000-01-31)" in panel.notes[0]
     assert "2004-02-29 to 2004-06-30" in panel.notes[1]
 
@@ -367,8 +391,8 @@ def test_the_summary_has_each_asset_s_return_and_volatility(history):
 def test_a_panel_survives_storage_and_export(history, dated):
     history = history / 3 if dated else history.reset_index(drop=True)
     panel = from_frame(history, ReadOptions(values="returns", periods_per_year=12))
-    for copy in Panel.from_bytes(panel.to_bytes()), read(write_csv(panel), periods_per_year=12):
-        assert (copy.table(), copy.summary()) == (panel.table(), panel.summary())
+    for copy in stored_and_loaded(panel), read(write_csv(panel), periods_per_year=12):
+        assert (as_table(copy), copy.summary()) == (as_table(panel), panel.summary())
 
 
 def test_an_exported_name_is_no_formula():
@@ -377,6 +401,6 @@ def test_an_exported_name_is_no_formula():
 
 def test_the_sample_is_funded():
     panel, factors = SAMPLES["sample-us-factors"].panel(), frenchdata.load()
-    first = {name: series[0] for name, series in panel.table().returns.items()}
+    first = {name: series[0] for name, series in as_table(panel).returns.items()}
     assert first == {"market": 0.0318, "small": 0.0088, "value": 0.0031, "bills": 0.0022}
     assert (len(panel), panel.span.start, panel.notes) == (len(factors), "1926-07-31", ())

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import outpace
+from tests.data.copies import as_table
 from tests.data.writing import read, refusal, zipped
 
 DAYS = pd.bdate_range("2021-03-01", periods=30, name="Date")
@@ -90,7 +91,7 @@ def test_a_close_without_dividends_is_noted():
 def test_a_field_can_be_kept_as_a_signal():
     panel = read(BOTH["IBB"].to_csv(), "prices", asset="IBB", signals=["Volume"])
     assert (panel.holdable, panel.signals) == (["IBB"], ("Volume",))
-    assert panel.table().returns["Volume"] == BOTH["IBB", "Volume"][1:].tolist()
+    assert as_table(panel).returns["Volume"] == BOTH["IBB", "Volume"][1:].tolist()
 
 
 def test_columns_choose_among_the_assets_of_any_layout():
@@ -139,7 +140,7 @@ def test_a_ticker_that_two_companies_had_is_not_joined_silently():
         for month in months
     )
     assert refusal(text)[0] == "/asset_column"
-    assert read(text, asset_column="permno").table().returns["2"] == [None, None, 0.03, 0.04]
+    assert as_table(read(text, asset_column="permno")).returns["2"] == [None, None, 0.03, 0.04]
     assert "more than one security" in read(text, asset_column="ticker").notes[0]
     assert "for 3: rows 6 and 10" in refusal(text + "3,202001,Y,0.5", asset_column="permno")[1]
 
@@ -147,7 +148,7 @@ def test_a_ticker_that_two_companies_had_is_not_joined_silently():
 def test_a_fund_s_table_of_years_and_months_is_unfolded():
     months = "Jan,Feb,Mar,Apr,May,Jun,Jul,Aug,Sep,Oct,Nov,Dec"
     panel = read(f"Year,{months},YTD\n2021,3%{',' * 12}3%\n2020{',' * 11}1%,2%,3.02%", asset="f")
-    assert panel.table().model_dump() == {
+    assert as_table(panel).model_dump() == {
         "dates": ["2020-11-01", "2020-12-01", "2021-01-01"],
         "returns": {"f": [0.01, 0.02, 0.03]},
     }

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import outpace
-from outpace.data.panel import Panel
 from tests.data import forms, test_files, test_layouts
+from tests.data.copies import stored_and_loaded
 from tests.data.writing import as_bytes, zipped
 
 SEEDS = [
@@ -75,7 +75,7 @@ def damaged(draw):
 @given(damaged() | st.lists(st.sampled_from(PIECES)).map(b"".join), OPTIONS, COLUMN_OPTIONS)
 def test_a_damaged_file_is_refused_or_gives_a_sound_panel(content, options, more):
     with contextlib.suppress(outpace.OutpaceError):
-        panel = Panel.from_bytes(outpace.read(content, **options, **more).to_bytes())
+        panel = stored_and_loaded(outpace.read(content, **options, **more))
         assert panel.summary().model_dump_json()
         assert not (np.isinf(panel.returns) | (panel.returns < -1)).any()
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import outpace
-from outpace.data.panel import Panel
+from outpace.data.stored import load_panel
+from tests.data.copies import as_table
 
 FILES = Path(__file__).parent / "files"
 ANSWERS = json.loads((FILES / "answers.json").read_text())
@@ -20,6 +21,6 @@ def test_a_stored_policy_gives_the_weights_that_it_gave(name):
 
 
 def test_a_stored_data_set_opens_whole():
-    panel = Panel.from_bytes((FILES / "dataset.safetensors").read_bytes())
-    assert panel.table().returns == {"a": [0.01, None, -0.02], "vix": [20, 35, 18]}
+    panel = load_panel((FILES / "dataset.safetensors").read_bytes())
+    assert as_table(panel).returns == {"a": [0.01, None, -0.02], "vix": [20, 35, 18]}
     assert (panel.span.start, panel.periods_per_year, panel.signals) == ("2000-01-31", 12, ("vix",))

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from outpace.rcnn import calendar as calendars
 from outpace.rcnn.funding import Funding
-from outpace.rcnn.limits import find_region, read_limits
+from outpace.rcnn.limits import read_limits
+from outpace.rcnn.region import find_region
 from outpace.rollout.autograd import roll_out
 from outpace.rollout.layout import FLOW, LANES, TARGET, Architecture, Costs, Head
 from outpace.rollout.passes import Rollout

@@ -8,32 +8,16 @@ from numpy.typing import NDArray
 
 from outpace.data.dates import Dates
 from outpace.data.panel import require_size
-from outpace.data.reading.grid import Column, Table, is_text, trimmed
+from outpace.data.reading.grid import Table, is_text
 from outpace.data.reading.identities import Owners
-from outpace.data.reading.numbers import Numbers, is_number, kinds_of, likely_mark, read_numbers
+from outpace.data.reading.numbers import Numbers, likely_mark, read_numbers
+from outpace.data.reading.series import Flags, Series, as_decimals, check_series
 from outpace.data.reading.timeline import Timeline
-from outpace.data.reading.words import other_unit
 from outpace.data.remarks import Remark
-from outpace.errors import InvalidDataError, name_some
+from outpace.errors import InvalidDataError
 from outpace.specs.data import ReadOptions
 
-# Numbers that stand for a gap. CRSP's are possible percentages, so they count only in decimals.
-_CODES = [-99.99, -999, -999.99, -9999]
-_DECIMAL_CODES = [*_CODES, -44, -55, -66, -77, -88, -99]
 _TILE = 256
-
-Flags = np.bool_ | NDArray[np.bool_]
-
-
-@dataclass(frozen=True)
-class Series:
-    """A column to read. `in_percent` is what its heading says."""
-
-    asset: str
-    heading: str
-    cells: Column
-    in_percent: bool = False
-    remarks: tuple[Remark, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -67,10 +51,10 @@ def read_figures(
 
     def read(each: Series, is_signal: Flags) -> NDArray[np.float64]:
         numbers = read_numbers(each.cells, mark)
-        _check(table, each, numbers, mark, options)
+        check_series(table, each, numbers, mark, options)
         if numbers.percent is not None:
             signed.update(owners.names if owners else [each.asset])
-        return _as_decimals(numbers, is_signal, options)
+        return as_decimals(numbers, is_signal, options)
 
     assets = owners.names if owners else [each.asset for each in series]
     signals = np.isin(assets, options.signals)
@@ -102,92 +86,12 @@ def _in_place(
     if table.floats.shape[1] != len(series):
         return None
     for each in series:
-        _check(table, each, Numbers(each.cells), "point", options)
+        check_series(table, each, Numbers(each.cells), "point", options)
     for start in range(0, len(table.floats), _TILE):
         rows = table.floats[start : start + _TILE]
-        if (decimals := _as_decimals(Numbers(rows), signals, options)) is not rows:
+        if (decimals := as_decimals(Numbers(rows), signals, options)) is not rows:
             rows[:] = decimals
     return table.floats
-
-
-def _check(table: Table, series: Series, numbers: Numbers, mark: str, options: ReadOptions) -> None:
-    def cell(where: NDArray[np.bool_]) -> str:
-        row = int(where.argmax())
-        return f"Row {table.rows[row]} of {series.heading} holds {series.cells[row].as_py()[:40]!r}"
-
-    if numbers.unread is not None:
-        if is_number(kinds_of(trimmed(series.cells.filter(numbers.unread)[:1])))[0]:
-            raise InvalidDataError(
-                f"{cell(numbers.unread)}, but the decimal mark is a {mark}. Write all numbers in "
-                "one way, or correct decimal_mark.",
-                "/decimal_mark",
-            )
-        raise InvalidDataError(
-            f"{cell(numbers.unread)}, which is no number. Correct it, leave it empty for a gap, or "
-            "choose other columns with columns."
-        )
-    if series.asset in options.signals:
-        return
-    if len(numbers.currencies) > 1:
-        raise InvalidDataError(
-            f"{series.heading} mixes currencies: {name_some(numbers.currencies)}. Convert to one."
-        )
-    if numbers.currencies and options.values == "returns":
-        raise InvalidDataError(
-            f"{series.heading} is in {numbers.currencies[0]}, so it holds no returns. Say "
-            "values=prices.",
-            "/values",
-        )
-    if numbers.percent is not None and options.values == "prices":
-        raise InvalidDataError(
-            f"{cell(numbers.percent)}, which is no price. Say values=returns, or leave it out of "
-            "columns.",
-            "/values",
-        )
-    if (
-        options.values == "returns"
-        and options.unit != "decimal"
-        and (unit := other_unit(series.heading))
-    ):
-        raise InvalidDataError(
-            f"The heading of {series.heading} speaks of {unit}. Convert them to simple returns, or "
-            "say unit=decimal if that is what they are.",
-            "/unit",
-        )
-    if options.values == "prices" or options.unit:
-        return
-    if numbers.percent is None and series.in_percent:
-        raise InvalidDataError(
-            f"A heading over {series.heading} speaks of percent. Say unit=percent if 1.5 means "
-            "1.5%, or unit=decimal if 0.015 does.",
-            "/unit",
-        )
-    if numbers.percent is None:
-        return
-    if (
-        bare := ~numbers.percent & (abs(numbers.values) > 0) & ~np.isin(numbers.values, _CODES)
-    ).any():
-        raise InvalidDataError(
-            f"{cell(bare)}, while other rows have a percent sign. Say unit=percent or "
-            "unit=decimal for those without.",
-            "/unit",
-        )
-
-
-def _as_decimals(numbers: Numbers, is_signal: Flags, options: ReadOptions) -> NDArray[np.float64]:
-    values = numbers.values
-    percent = options.unit == "percent" and options.values == "returns"
-    if np.fmin.reduce(values, axis=None) <= max(_DECIMAL_CODES):
-        sure = not percent and numbers.percent is None and options.values == "returns"
-        coded = np.isin(values, _CODES) | (np.isin(values, _DECIMAL_CODES) & sure & ~is_signal)
-        values = np.where(coded, np.nan, values)
-    if not percent and numbers.percent is None:
-        return values
-    scaled = (percent & ~is_signal) | (False if numbers.percent is None else numbers.percent)
-    # Rounded, so that 2.89% is the very number that 0.0289 is.
-    with np.errstate(over="ignore", invalid="ignore"):
-        exact = np.round(values / 100, 14)
-        return np.where(scaled, np.where(abs(values) < 1e3, exact, values / 100), values)
 
 
 def _pivoted(

@@ -65,6 +65,7 @@ class Table:
         rows: Each row's number in the file, from 1.
         heading: The rows above the header, which may name the asset.
         floats: An array, (rows, columns), that all the columns of floats are views of.
+        mark: The decimal mark that they were written with.
     """
 
     header: list[list[str]]
@@ -74,6 +75,7 @@ class Table:
     heading: Sequence[list[str]] = ()
     remarks: tuple[Remark, ...] = ()
     floats: NDArray[np.float64] | None = None
+    mark: str | None = None
 
 
 def require_grid_size(rows: int, columns: int, most_cells: int = MOST_CELLS) -> None:

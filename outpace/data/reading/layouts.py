@@ -7,15 +7,13 @@ from functools import partial
 import numpy as np
 
 from outpace.data.reading import identities, words
-from outpace.data.reading.figures import Figures, Series, read_figures
+from outpace.data.reading.figures import Figures, read_figures
 from outpace.data.reading.grid import Table, as_texts, is_text, matches, take, trimmed
 from outpace.data.reading.headers import are_fields
 from outpace.data.reading.numbers import Kind, kinds_of, read_numbers
 from outpace.data.reading.parts import Part, find_column, parts_of
-from outpace.data.reading.timeline import (
-    in_order,
-    read_timeline,
-)
+from outpace.data.reading.series import Series
+from outpace.data.reading.timeline import in_order, read_timeline
 from outpace.data.reading.words import Field, name_choices
 from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError, name_some

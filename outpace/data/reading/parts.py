@@ -52,7 +52,7 @@ def parts_of(table: Table, options: ReadOptions, name: str | None) -> Iterator[P
     times = time_columns(table)
     headings, worded = read_headings(table, times), _text_columns(table)
     others = [column for at, column in enumerate(table.columns) if at not in times]
-    mark = options.decimal_mark or proven_mark(others)
+    mark = options.decimal_mark or table.mark or proven_mark(others)
     for time, columns in _blocks(headings, times, options):
         own = table if len(times) < 2 or time is None else _without_empty_rows(table, time, columns)
         if not len(own.rows):

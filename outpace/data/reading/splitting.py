@@ -14,7 +14,10 @@ _COUNTED_BYTES = 2**20
 
 
 def splitter(
-    separator: str, floats: Sequence[bool], on_uneven_row: Callable[[Any], str] | None = None
+    separator: str,
+    floats: Sequence[bool],
+    on_uneven_row: Callable[[Any], str] | None = None,
+    point: str = ".",
 ) -> Callable[[bytes | memoryview], Any]:
     """Makes Arrow tables, whose columns are text except where `floats` says otherwise."""
     types = {str(at): pa.float64() if each else pa.string() for at, each in enumerate(floats)}
@@ -27,7 +30,9 @@ def splitter(
             ignore_empty_lines=False,
             invalid_row_handler=on_uneven_row,
         ),
-        pyarrow.csv.ConvertOptions(check_utf8=False, column_types=types, null_values=BLANKS),
+        pyarrow.csv.ConvertOptions(
+            check_utf8=False, column_types=types, null_values=BLANKS, decimal_point=point
+        ),
     )
     return lambda content: pyarrow.csv.read_csv(pa.BufferReader(content), *options)
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 from charset_normalizer import from_bytes
 
-from outpace.data.reading.bulk import plain_table
+from outpace.data.reading.bulk import Ends, plain_table
 from outpace.data.reading.grid import Grid, Table, grid_of, require_grid_size
 from outpace.data.reading.splitting import count_lines, splitter
 from outpace.data.reading.tables import find_tables
@@ -22,8 +22,8 @@ from outpace.specs.data import ReadOptions
 
 # Figures give too few letters to tell other encodings apart.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_HEAD_BYTES = 2**20
-_HEAD_LINES = 200
+_HEAD_BYTES, _HEAD_LINES = 2**20, 200
+_TAIL_BYTES, _TAIL_LINES = 2**19, 50
 _MOST_SPACED_ROWS = 1_000_000
 _MOST_UNEVEN_ROWS = 250_000
 
@@ -52,23 +52,30 @@ def as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, tuple[Remark, 
 
 def tables_in_text(content: bytes, options: ReadOptions) -> list[Table]:
     """`content` is UTF-8."""
-    head = content[:_HEAD_BYTES].splitlines(keepends=True)
-    if len(content) > _HEAD_BYTES and len(head) > 1:
-        head.pop()
-    del head[_HEAD_LINES:]
+    head, tail = _end_lines(content)
     lines = [line.decode(errors="ignore").strip("\r\n") for line in head]
     separator = _separator(lines)
     if separator == " ":
         return tables_in_text(_with_tabs(content), options)
     width = _width(lines, separator)
     try:
-        if len(content) > _HEAD_BYTES and options.decimal_mark != "comma":
-            start = _grid(b"".join(head), separator, width)
-            if table := plain_table(content, head, start, separator):
+        if tail:
+            ends = Ends(head, tail, _grid(b"".join(head + tail), separator, width))
+            if table := plain_table(content, ends, separator, options.decimal_mark):
                 return [table]
         return find_tables(_grid(content, separator, width))
     except (pa.ArrowInvalid, csv.Error) as error:
         raise InvalidDataError(f"The rows cannot be told apart: {str(error)[:200]}.") from None
+
+
+def _end_lines(content: bytes) -> tuple[list[bytes], list[bytes]]:
+    """The first whole lines; and the last, if the file is large."""
+    head = content[:_HEAD_BYTES].splitlines(keepends=True)
+    if len(content) > _HEAD_BYTES and len(head) > 1:
+        head.pop()
+    large = len(content) > _HEAD_BYTES + _TAIL_BYTES
+    tail = content[-_TAIL_BYTES:].splitlines(keepends=True)[1:] if large else []
+    return head[:_HEAD_LINES], tail[-_TAIL_LINES:]
 
 
 def _separator(lines: list[str]) -> str:

@@ -1,0 +1,13 @@
+"""A panel as it comes back from the store, and as the service sends it."""
+
+from outpace.data.export import write_json
+from outpace.data.stored import load_panel, stored_parts
+from outpace.specs.data import ReturnsTable
+
+
+def stored_and_loaded(panel):
+    return load_panel(b"".join(stored_parts(panel)))
+
+
+def as_table(panel):
+    return ReturnsTable.model_validate_json(write_json(panel))

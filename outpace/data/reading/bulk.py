@@ -87,7 +87,8 @@ def _plain_columns(table: Table, point: str) -> np.ndarray:
     blank = mask(pc.is_in(cells, pa.array(BLANKS)))
     plain = blank | matches(cells, rf"^ *-?\d*[{point}]?\d+([eE][-+]?\d+)? *$")
     whole = matches(cells, r"^ *\d+ *$")
-    plain, whole, blank = np.reshape([plain, whole, blank], (3, len(table.columns), -1)).all(axis=2)
+    shape = len(table.columns), -1
+    plain, whole, blank = (each.reshape(shape).all(axis=1) for each in (plain, whole, blank))
     spare = blank & (np.array(table.header[-1]) == "")  # As after a separator that ends each line.
     return np.asarray(plain & ~whole & ~spare)
 

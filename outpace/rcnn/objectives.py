@@ -54,7 +54,7 @@ def build_loss(objective: spec.Objective, times: Floats, unit: float) -> Loss:
     one_sided = objective.type.endswith("shortfall")
     match objective:
         case spec.Cumulative():
-            rows = 1 + (SHORTFALL if one_sided else SURPLUS)
+            rows = (SHORTFALL if one_sided else SURPLUS) + 1
             return Loss(2, partial(_cumulative, rows), miss_rows=rows)
         case spec.Terminal(beta=beta, target=target, margin=margin):
             raised = 0 if beta is None else math.exp(beta * times[-1])
@@ -73,7 +73,7 @@ def _cumulative(rows: int, fund: Fund) -> Tensor:
 
 
 def _terminal(raised: float, fixed: float, one_sided: bool, fund: Fund) -> Tensor:
-    miss = fund.final - raised * fund.benchmark[-1] - fixed
+    miss = fund.final - (raised * fund.benchmark[-1] + fixed)
     return (miss.clamp(max=0) if one_sided else miss).square()
 
 

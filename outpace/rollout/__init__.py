@@ -3,9 +3,9 @@
 - The types: `layout`, `lanes`, `rows` and `records`, with loops over them in `vectors` and
   `matrices`.
 - The model: `layers`, `heads`, `limits` and `decision` choose the weights, `money` and `misses`
-  keep the accounts, and `step` puts them in order.
+  keep the accounts, `step` puts them in order, and `horizon` repeats it.
 - Running it: `arguments` packs a network, and `tiles` holds the program, which `launch` hands to
   `cpu` or `cuda`.
-- The ways in: `passes` and `autograd` for `paths`, with torch; without it, `allocation` for single
-  decisions and `ledger` for backtests.
+- The ways in: `passes` and `autograd` take `paths` to `traces`, with torch; without it,
+  `allocation` for single decisions and `ledger` for backtests.
 """

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 
 from outpace.rollout.layout import BENCHMARK_MISSES, Detail
-from outpace.rollout.passes import Rollout, Trace
+from outpace.rollout.passes import Rollout
 from outpace.rollout.paths import Paths
 from outpace.rollout.records import Seeds
+from outpace.rollout.traces import Trace
 
 
 @dataclass(frozen=True)

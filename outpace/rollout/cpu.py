@@ -21,7 +21,7 @@ if "OMP_WAIT_POLICY" not in os.environ:
     os.environ.setdefault("GOMP_SPINCOUNT", "6000")
 
 HIDDEN_ROWS = 2**13
-"""Twice the cache of a core. Past it, reading the units back is no faster than computing them."""
+"""2 MB, about a core's cache. Far past it, reading a unit back is no faster than computing it."""
 
 
 def slots(tiles: int) -> int:

@@ -21,59 +21,10 @@ from outpace.rollout.layout import (
     Pass,
     tiles_for,
 )
-from outpace.rollout.paths import Paths, untile
+from outpace.rollout.paths import Paths
 from outpace.rollout.records import Account, Seeds
 from outpace.rollout.tiles import roll_tile
-
-
-@dataclass(frozen=True)
-class Trace:
-    """A forward pass. Paths are the last axis, padded to whole tiles.
-
-    Attributes:
-        money: (2, steps + 1, paths): wealth, and the benchmark's.
-        misses: (MISSES, paths); see `layout.SHORTFALL`.
-        record: (tiles, steps, rows, LANES); see `layout.Detail`.
-    """
-
-    money: Tensor
-    misses: Tensor
-    record: Tensor
-
-
-@dataclass(frozen=True)
-class Story:
-    """All that happened on `count` paths. Each part has the steps first and the paths last."""
-
-    record: Tensor
-    assets: int
-    count: int
-
-    @property
-    def drifted(self) -> Floats:
-        """The weights at the end of each step."""
-        return self._read(slice(self.assets))
-
-    @property
-    def weights(self) -> Floats:
-        return self._read(slice(self.assets, 2 * self.assets))
-
-    @property
-    def traded(self) -> Floats:
-        """As a share of wealth, as is `paid`."""
-        return self._read(-2)
-
-    @property
-    def paid(self) -> Floats:
-        return self._read(-1)
-
-    def feature_ranges(self) -> tuple[Floats, Floats]:
-        """The lowest and the highest of each feature, (steps, features), the padding included."""
-        features = self.record[:, :, 2 * self.assets : -2]
-        return features.amin(3).amin(0).cpu().numpy(), features.amax(3).amax(0).cpu().numpy()
-
-    def _read(self, rows: slice | int) -> Floats:
-        return untile(self.record[:, :, rows].cpu().numpy(), self.count)
+from outpace.rollout.traces import Story, Trace
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,14 +91,14 @@ class Rollout:
         if columns != network.assets + 1 + network.signals or steps >= len(self.calendar):
             raise ValueError("The paths do not fit the network or the calendar.")
         check_fit(network, parameters, self.calendar)
-        nothing = returns.new_zeros(1, tiles * LANES)
+        terms, nothing = self._constants(returns)
         entries = 0 if direction is Pass.FORWARD else network.parameter_count
         sums = returns.new_empty(tiles, entries, launcher_for(returns).SUM_LANES)
         launch(
             roll_tile,
             returns,
             parameters.detach().to(returns).contiguous(),
-            self._terms(returns),
+            terms,
             (int(direction), int(detail), sum(network.hidden) * (detail is Detail.HIDDEN)),
             trace.money,
             trace.misses,
@@ -158,21 +109,21 @@ class Rollout:
         )
         return sums.sum(0).sum(1) if entries else sums
 
-    def _terms(self, like: Tensor) -> tuple[Any, ...]:
-        """What no call changes, kept on the device. Training makes thousands of calls."""
-        if (place := (like.device, like.dtype)) not in self._kept_terms:
-            network, view = self.architecture, launcher_for(like).view
-            sizes = view(torch.tensor(network.sizes).to(like.device))
+    def _constants(self, returns: Tensor) -> tuple[Any, Any]:
+        """The terms, and a seed of 0, kept on the device. Training makes thousands of calls."""
+        if (key := (returns.device, returns.dtype, returns.shape[0])) not in self._kept:
+            network, view = self.architecture, launcher_for(returns).view
+            sizes = view(torch.tensor(network.sizes).to(returns.device))
             table, calendar = (
-                view(torch.tensor(each).to(like).contiguous())
+                view(torch.tensor(each).to(returns).contiguous())
                 for each in (asset_table(network, self.costs), self.calendar)
             )
             terms = sizes, table, shape_of(network), tuple(self._account), calendar
-            self._kept_terms[place] = terms
-        return self._kept_terms[place]
+            self._kept[key] = terms, view(returns.new_zeros(1, len(returns) * LANES))
+        return self._kept[key]
 
     @cached_property
-    def _kept_terms(self) -> dict[Any, tuple[Any, ...]]:
+    def _kept(self) -> dict[Any, tuple[Any, Any]]:
         return {}
 
     @cached_property

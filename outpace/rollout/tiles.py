@@ -4,11 +4,11 @@ from typing import Any
 
 from outpace.arrays import Floats
 from outpace.rollout.arguments import as_network
+from outpace.rollout.horizon import Tile, run_backward, run_forward
 from outpace.rollout.jit import stage
 from outpace.rollout.layout import Pass
 from outpace.rollout.records import Account, Seat, Seeds, own_memory, own_rows, track
 from outpace.rollout.rows import lane_rows, numbers, sum_rows
-from outpace.rollout.step import Tile, run_backward, run_forward
 from outpace.rollout.vectors import clear_rows
 
 _FORWARD, _BACKWARD, _BOTH = int(Pass.FORWARD), int(Pass.BACKWARD), int(Pass.BOTH)

@@ -84,11 +84,10 @@ def plain_table(content: bytes, ends: Ends, separator: str, mark: str | None) ->
 def _plain_columns(table: Table, point: str) -> np.ndarray:
     """Those of plain numbers. Whole ones may be dates or names, so they stay text."""
     cells = pa.concat_arrays(table.columns)
-    blank = mask(pc.is_in(cells, pa.array(BLANKS)))
-    plain = blank | matches(cells, rf"^ *-?\d*[{point}]?\d+([eE][-+]?\d+)? *$")
-    whole = matches(cells, r"^ *\d+ *$")
-    shape = len(table.columns), -1
-    plain, whole, blank = (each.reshape(shape).all(axis=1) for each in (plain, whole, blank))
+    blanks, shape = mask(pc.is_in(cells, pa.array(BLANKS))), (len(table.columns), -1)
+    plains = blanks | matches(cells, rf"^ *-?\d*[{point}]?\d+([eE][-+]?\d+)? *$")
+    wholes = matches(cells, r"^ *\d+ *$")
+    blank, plain, whole = (each.reshape(shape).all(axis=1) for each in (blanks, plains, wholes))
     spare = blank & (np.array(table.header[-1]) == "")  # As after a separator that ends each line.
     return np.asarray(plain & ~whole & ~spare)
 

@@ -1,0 +1,158 @@
+"""A tile of paths taken through every step to the horizon, and back.
+
+The backward pass takes each step again from the recorded wealth, holdings and any hidden units.
+The rest is cheaper to compute than to write out and read back.
+"""
+
+from typing import NamedTuple
+
+from outpace.rollout.jit import stage
+from outpace.rollout.lanes import Lanes, filled, where
+from outpace.rollout.layout import BENCHMARK_MISSES, MISSES, Detail
+from outpace.rollout.misses import add_miss, miss_adjoint
+from outpace.rollout.money import (
+    amount_traded,
+    drift,
+    grow,
+    receive,
+)
+from outpace.rollout.records import (
+    Account,
+    Network,
+    Scratch,
+    Seeds,
+    Track,
+    calendar_width,
+    carve_scratch,
+)
+from outpace.rollout.rows import Rows, prefetch, skip
+from outpace.rollout.step import Step, holdings_matter, take_step, take_step_adjoint
+from outpace.rollout.vectors import clear_rows, copy_rows
+
+_EVERYTHING = int(Detail.EVERYTHING)
+
+
+class Tile(NamedTuple):
+    """One tile's inputs and outputs.
+
+    `record` has `record_width` rows for each step. For a backward pass, its last `hidden_kept` are
+    hidden units, and any before them are holdings.
+    """
+
+    calendar: Rows
+    returns: Rows
+    steps: int
+    wealths: Track
+    benchmarks: Track
+    record: Rows
+    record_width: int
+    hidden_kept: int
+
+
+@stage
+def run_forward(
+    network: Network, account: Account, tile: Tile, detail: int, misses: Track, memory: Rows
+) -> None:
+    scratch, totals = carve_scratch(memory, network)
+    assets, wealths, benchmarks = network.assets, tile.wealths, tile.benchmarks
+    wealth = benchmark = filled(memory, account.opening)
+    wealths.rows[0], benchmarks.rows[0] = wealth, benchmark
+    clear_rows(scratch.holdings, assets)
+    clear_rows(totals, MISSES)
+    for index in range(tile.steps):
+        # A track's rows lie too far apart for the processor to see the next one coming.
+        prefetch(wealths.rows, (index + 1) * wealths.stride)
+        prefetch(benchmarks.rows, (index + 1) * benchmarks.stride)
+        date, next_date, period = _inputs(network, tile, index)
+        step = take_step(network, account, date, period, wealth, benchmark, scratch, False)
+        if detail == _EVERYTHING:
+            _record_decision(network, scratch, wealth, step, skip(_record(tile, index), assets))
+        if detail == _EVERYTHING or holdings_matter(network, account):
+            drift(network, scratch, period, step.gross, step.grown)
+            copy_rows(scratch.holdings, _record(tile, index), assets if tile.record_width else 0)
+        copy_rows(_hidden(network, scratch), _kept_hidden(tile, index), tile.hidden_kept)
+        wealth, benchmark = step.grown, grow(receive(date, benchmark), period[assets])
+        wealths.rows[(index + 1) * wealths.stride] = wealth
+        benchmarks.rows[(index + 1) * benchmarks.stride] = benchmark
+        add_miss(date, next_date, wealth, benchmark, totals)
+        add_miss(date, next_date, benchmark, benchmark, skip(totals, BENCHMARK_MISSES))
+    for row in range(MISSES):
+        misses.rows[row * misses.stride] = totals[row]
+
+
+@stage
+def run_backward(
+    network: Network, account: Account, tile: Tile, seeds: Seeds, d_parameters: Rows, memory: Rows
+) -> None:
+    """Equations 5.6 to 5.10 in reverse mode."""
+    scratch, memory = carve_scratch(memory, network)
+    d_scratch, d_totals = carve_scratch(memory, network)
+    d_wealth, wealths, benchmarks = _at(seeds.final, 0), tile.wealths, tile.benchmarks
+    hidden_known = tile.hidden_kept > 0
+    clear_rows(d_scratch.holdings, network.assets)
+    for row in range(BENCHMARK_MISSES):
+        d_totals[row] = _at(seeds.misses, row)
+    for index in range(tile.steps - 1, -1, -1):
+        for each in wealths, benchmarks, seeds.wealth:
+            prefetch(each.rows, max(index - 1, 0) * each.stride)
+        if holdings_matter(network, account):
+            _recall_holdings(tile, index, scratch.holdings, network.assets)
+        copy_rows(_kept_hidden(tile, index), _hidden(network, scratch), tile.hidden_kept)
+        date, next_date, period = _inputs(network, tile, index)
+        wealth, benchmark = _at(wealths, index), _at(benchmarks, index)
+        step = take_step(network, account, date, period, wealth, benchmark, scratch, hidden_known)
+        d_wealth += _at(seeds.wealth, index + 1)
+        d_wealth += miss_adjoint(date, next_date, step.grown, _at(benchmarks, index + 1), d_totals)
+        d_wealth = take_step_adjoint(
+            network, account, date, period, wealth, step, d_wealth, scratch, d_scratch, d_parameters
+        )
+
+
+@stage
+def _recall_holdings(tile: Tile, index: int, holdings: Rows, assets: int) -> None:
+    if index:
+        copy_rows(_record(tile, index - 1), holdings, assets)
+    else:
+        clear_rows(holdings, assets)
+
+
+@stage
+def _record(tile: Tile, index: int) -> Rows:
+    return skip(tile.record, index * tile.record_width)
+
+
+@stage
+def _hidden(network: Network, scratch: Scratch) -> Rows:
+    return skip(scratch.units, network.sizes[0])
+
+
+@stage
+def _kept_hidden(tile: Tile, index: int) -> Rows:
+    return skip(_record(tile, index), tile.record_width - tile.hidden_kept)
+
+
+@stage
+def _at(track: Track, date: int) -> Lanes:
+    return track.rows[date * track.stride]
+
+
+@stage
+def _inputs(network: Network, tile: Tile, index: int) -> tuple[Rows, Rows, Rows]:
+    """The calendar's rows at the start and the end of a step, and its returns."""
+    width, columns = calendar_width(network), network.assets + 1 + network.signals
+    date = skip(tile.calendar, index * width)
+    return date, skip(date, width), skip(tile.returns, index * columns)
+
+
+@stage
+def _record_decision(
+    network: Network, scratch: Scratch, wealth: Lanes, step: Step, record: Rows
+) -> None:
+    """The weights, the features, and the shares of wealth traded and paid; 0 with no money."""
+    assets, features = network.assets, network.sizes[0]
+    per_cash = where(step.cash > 0.0, 1.0 / step.cash, 0.0)
+    for asset in range(assets):
+        record[asset] = where(step.cash > 0.0, scratch.weights[asset], 0.0)
+    copy_rows(scratch.units, skip(record, assets), features)
+    record[assets + features] = amount_traded(network, scratch, wealth, step.invested) * per_cash
+    record[assets + features + 1] = (step.cash - step.invested * (1.0 - step.fees)) * per_cash

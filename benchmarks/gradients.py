@@ -119,7 +119,7 @@ def compare(name, device):
     own, peer = 1e9 * own / (our_paths * shape.steps), 1e9 * peer / (their_paths * shape.steps)
     gain = by_threads[0] / by_threads[1] if threads else float("nan")
     print(
-        f"| {name} | {own:.3g} at {our_paths:,} | {peer:.3g} at {their_paths:,} "
+        f"| {name} | {own:.3g} at {our_paths:,} | {peer:,.4g} at {their_paths:,} "
         f"| {peer / own:.1f}x | {gain:.2f}x |",
         flush=True,
     )

@@ -82,23 +82,29 @@ def _bounded_step(sigmoids, wealth, holdings, rates, dt):
     return jnp.maximum(wealth * (grown.sum(0) - paid), 0), grown / grown.sum(0)
 
 
-def torch_training_step(returns, batch=1000):
-    """One Adam step on a random batch, in eager float32. `returns` is (steps, paths, 4)."""
-    returns = torch.tensor(returns)
-    network = torch.nn.Sequential(
-        torch.nn.Linear(3, 10), torch.nn.Sigmoid(), torch.nn.Linear(10, 3)
-    )
-    optimiser = torch.optim.Adam(network.parameters(), lr=0.01)
+class TorchRecipe:
+    """Adam on random batches, in eager float32. Returns are (steps, paths, 4)."""
 
-    def policy(step, wealth, benchmark):
+    def __init__(self, returns, batch=1000):
+        torch.manual_seed(0)
+        self._returns, self._batch = torch.tensor(returns), batch
+        self._network = torch.nn.Sequential(
+            torch.nn.Linear(3, 10), torch.nn.Sigmoid(), torch.nn.Linear(10, 3)
+        )
+        self._optimiser = torch.optim.Adam(self._network.parameters(), lr=0.01)
+
+    def loss(self, returns):
+        """For a fund that starts at 1."""
+        rates = torch.as_tensor(returns)
+        wealths = paper.roll_out(self._policy, rates, rates @ torch.tensor(BENCHMARK))
+        return paper.cumulative_loss(*wealths, BETA, DT).mean()
+
+    def step(self):
+        batch = self._returns[:, torch.randint(self._returns.shape[1], (self._batch,))]
+        self._optimiser.zero_grad()
+        self.loss(batch).backward()
+        self._optimiser.step()
+
+    def _policy(self, step, wealth, benchmark):
         features = torch.stack([torch.full_like(wealth, step / STEPS), wealth, benchmark], -1)
-        return paper.scaled(paper.extended(network(features), P_MAX), P_MAX)
-
-    def step():
-        rates = returns[:, torch.randint(returns.shape[1], (batch,))]
-        wealths = paper.roll_out(policy, rates, rates @ torch.tensor(BENCHMARK))
-        optimiser.zero_grad()
-        paper.cumulative_loss(*wealths, BETA, DT).mean().backward()
-        optimiser.step()
-
-    return step
+        return paper.scaled(paper.extended(self._network(features), P_MAX), P_MAX)

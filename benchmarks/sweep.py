@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.service import on_data
 from outpace.data.samples import EXAMPLE_JOB
 from tests.market_data import PAPER_JOB, paper_history
-from tests.service.servers import Cluster, postgres_server
+from tests.service.servers import Cluster, Postgres
 
 BETAS = [step / 200 for step in range(1, 11)]
 VARY = {"constraints.max_long": [1.3, 1], "objective.beta": BETAS}
@@ -32,8 +32,8 @@ def print_tables(runs):
 
 
 def main():
-    with postgres_server() as url, TemporaryDirectory() as home, ExitStack() as stack:
-        cluster = Cluster(Path(home), f"{url}/postgres", stack)
+    with TemporaryDirectory() as home, ExitStack() as stack:
+        cluster = Cluster(Path(home), Postgres(stack).new_database(), stack)
         cluster.start_redis()
         api = cluster.start_api()
         job = on_data(api, PAPER_JOB | {"holdout_fraction": 0}, paper_history())

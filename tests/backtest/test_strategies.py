@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import outpace
+from outpace.backtest import distribution
 from outpace.errors import InvalidRequestError
 
 MIX = {"stocks": 0.6, "bonds": 0.4}
@@ -232,3 +233,14 @@ def test_a_policy_refuses_other_data(backtest, history, policies):
         backtest(strategy, history.reset_index(drop=True), policies, 52)
     with pytest.raises(InvalidRequestError, match="no column 'bills'"):
         backtest(strategy, history[["stocks", "bonds"]], policies)
+
+
+@pytest.mark.parametrize("mode", ["rolling", "bootstrap"])
+def test_paths_in_chunks_are_those_run_at_once(backtest, mode, monkeypatch):
+    changes = {"mode": {"type": mode, "horizon_years": 2}, "benchmark": {"stocks": 1}, "seed": 1}
+    monkeypatch.setattr(distribution, "_CHUNK_CELLS", 2**40)
+    whole = backtest(EVERY_KIND[0], **changes).distribution
+    monkeypatch.setattr(distribution, "_CHUNK_CELLS", 0)
+    monkeypatch.setattr(distribution, "_FEWEST_PATHS", 70)
+    assert whole.paths > 140
+    assert backtest(EVERY_KIND[0], **changes).distribution == whole

@@ -21,7 +21,8 @@ from sqlalchemy.exc import InterfaceError, InternalError, OperationalError
 from sqlalchemy.orm import Session, sessionmaker
 
 _MIGRATION_LOCK = 0x6F7574706163
-_SQLITE_PRAGMAS = "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"
+# Larger pages store a data set a third sooner. An existing file keeps the size that it has.
+_SQLITE_PRAGMAS = "page_size=16384", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"
 _CLOCKS = {
     "sqlite": "((julianday('now') - 2440587.5) * 86400)",
     "postgresql": "extract(epoch from clock_timestamp())",

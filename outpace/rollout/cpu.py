@@ -15,10 +15,10 @@ from outpace.rollout.records import Program, Seat
 from outpace.rollout.rows import numbers
 
 # By default an idle OpenMP thread spins for milliseconds. Beside another busy process, it then
-# keeps the core from the very thread that it waits for. This count, about 0.1 ms, still bridges
-# a gradient's two passes, where a sleep would cost as much. OpenMP reads it when it is loaded.
+# keeps the core from the very thread that it waits for. This count, about 0.05 ms, still bridges
+# the gap between two launches in a row. OpenMP reads it when it is loaded.
 if "OMP_WAIT_POLICY" not in os.environ:
-    os.environ.setdefault("GOMP_SPINCOUNT", "6000")
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 HIDDEN_ROWS = 2**13
 """2 MB, about a core's cache. Far past it, reading a unit back is no faster than computing it."""

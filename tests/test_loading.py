@@ -1,6 +1,8 @@
 """What a quick command is spared: slow imports, and the cycle collector."""
 
 import gc
+import os
+import re
 import subprocess
 import sys
 
@@ -33,6 +35,17 @@ def test_it_loads_no_library_that_it_does_not_use(program, spared):
     listing = f"{program}\nimport sys; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", listing], text=True)
     assert not spared & set(loaded.split())
+
+
+def test_idle_threads_are_told_how_long_to_spin_before_openmp_loads():
+    environment = {name: each for name, each in os.environ.items() if "OMP_" not in name}
+    report = subprocess.check_output(
+        [sys.executable, "-c", "import outpace.warm_up as w; w.warm_up()"],
+        env=environment | {"OMP_DISPLAY_ENV": "verbose"},
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert set(re.findall(r"GOMP_SPINCOUNT = '(\d+)'", report)) == {"3000"}
 
 
 def test_the_collector_is_left_as_it_was_found():

@@ -1,6 +1,5 @@
 """Runs a program on the CPU: tiles go to threads, and the paths of a tile to SIMD lanes."""
 
-import os
 from functools import cache
 from typing import Any
 
@@ -13,12 +12,6 @@ from outpace.rollout.jit import kernel, stage
 from outpace.rollout.layout import SUM_LANES as SUM_LANES
 from outpace.rollout.records import Program, Seat
 from outpace.rollout.rows import numbers
-
-# By default an idle OpenMP thread spins for milliseconds. Beside another busy process, it then
-# keeps the core from the very thread that it waits for. This count, about 0.05 ms, still bridges
-# the gap between two launches in a row. OpenMP reads it when it is loaded.
-if "OMP_WAIT_POLICY" not in os.environ:
-    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 HIDDEN_ROWS = 2**13
 """2 MB, about a core's cache. Far past it, reading a unit back is no faster than computing it."""

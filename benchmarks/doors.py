@@ -19,7 +19,7 @@ from benchmarks.service import fresh_server, peak_gigabytes
 from benchmarks.timing import median_seconds, seconds
 from outpace.data.samples import EXAMPLE_JOB
 from outpace.report import render
-from outpace.warm_up import warm_up, warm_up_estimates
+from outpace.warm_up import warm_up
 from tests.service.waiting import descendant
 
 
@@ -132,7 +132,6 @@ def allocations(server, folder):
 
 def main(parts):
     warm_up()
-    warm_up_estimates()
     print("| Case | Library, s | HTTP | Client | CLI | Runner's peak, GB |\n" + "|---" * 6 + "|")
     with fresh_server() as server, TemporaryDirectory() as folder:
         request, data = backtest(2)

@@ -13,7 +13,7 @@ import outpace
 from benchmarks import made_up
 from benchmarks.timing import seconds
 from outpace.devices import gpu_fault
-from outpace.warm_up import warm_up, warm_up_estimates
+from outpace.warm_up import warm_up
 
 MILLION_PATH_SECONDS = 5
 
@@ -59,7 +59,6 @@ def main():
         sys.exit("The parity tests failed.")
     fast_gradient = passes("benchmarks.gradients", "--device", "cuda")
     warm_up()
-    warm_up_estimates()
     sys.exit(0 if time_jobs() and fast_gradient else "A target was missed.")
 
 

@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 import outpace
 from benchmarks import made_up
 from benchmarks.timing import seconds
-from outpace.warm_up import warm_up, warm_up_estimates
+from outpace.warm_up import warm_up
 
 
 def rcnn(assets=4, **changes):
@@ -53,7 +53,6 @@ def run(history, job):
 
 def _time_and_peak(history, job):
     warm_up()
-    warm_up_estimates()
     return run(history, job), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
@@ -74,7 +73,6 @@ def growth(name):
 
 def beside_a_busy_process():
     warm_up()
-    warm_up_estimates()
     alone = min(run(*rcnn()) for _ in range(2))
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as neighbour:
         try:

@@ -35,8 +35,14 @@ _SMALLEST_JOBS: list[dict[str, Any]] = [
 ]
 
 
-def warm_up(listener: Listener | None = None) -> None:
-    """Loads the libraries and every kernel, by running the smallest real jobs.
+def warm_up() -> None:
+    """Loads all that a first job would wait for."""
+    warm_up_kernels()
+    warm_up_estimates()
+
+
+def warm_up_kernels(listener: Listener | None = None) -> None:
+    """Loads torch and every kernel, by running the smallest real jobs.
 
     `listener` hears `COMPILING` only if a kernel is not in the cache on disk.
     """

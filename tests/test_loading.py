@@ -27,7 +27,7 @@ outpace.run(job, history, periods_per_year=12)
     [
         (BACKTEST, {"torch", "arch"}),
         ("import app.cli.result_tables, outpace.report.backtest", {"pandas", "numba", "torch"}),
-        ("import outpace.warm_up as w; w.warm_up()", {"arch"}),
+        ("import outpace.warm_up as w; w.warm_up_kernels()", {"arch"}),
     ],
     ids=["a backtest", "printing its result", "the runner's start"],
 )

@@ -27,7 +27,7 @@ JOBS = [
 PROGRAM = f"""
 import outpace, outpace.warm_up
 from numba.core import event
-outpace.warm_up.warm_up()
+outpace.warm_up.warm_up_kernels()
 with event.install_recorder("numba:compiler_lock") as recorder:
     outcomes = [outpace.run(job) for job in {JOBS!r}]
     stored = outpace.load_policy(outcomes[1].policy.to_bytes())
@@ -43,8 +43,8 @@ def test_every_kernel_is_loaded():
 def test_compiling_is_announced_only_when_it_happens(monkeypatch):
     warm_up.warm_up()
     stages = []
-    warm_up.warm_up(lambda share, stage: stages.append(stage))
+    warm_up.warm_up_kernels(lambda share, stage: stages.append(stage))
     assert stages == [warm_up.LOADING]
     monkeypatch.setattr(warm_up, "run", lambda *_, **__: numba.njit(lambda: 1)())
-    warm_up.warm_up(lambda share, stage: stages.append(stage))
+    warm_up.warm_up_kernels(lambda share, stage: stages.append(stage))
     assert stages[1:3] == [warm_up.LOADING, COMPILING]

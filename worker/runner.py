@@ -19,7 +19,7 @@ from outpace.policies import load_policy
 from outpace.progress import Progress
 from outpace.specs.kinds import JobRequest
 from outpace.specs.parsing import parse
-from outpace.warm_up import warm_up, warm_up_estimates
+from outpace.warm_up import warm_up_estimates, warm_up_kernels
 from worker.messages import Failed, Order, Ready, Succeeded
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ def serve(descriptor: int) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     supervisor = Connection(descriptor)
-    warm_up(lambda share, stage: supervisor.send(Progressed(share, stage)))
+    warm_up_kernels(lambda share, stage: supervisor.send(Progressed(share, stage)))
     supervisor.send(Ready(gpu_fault()))
     if not supervisor.poll():  # A job that is waiting goes first.
         warm_up_estimates()

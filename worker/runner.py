@@ -20,7 +20,7 @@ from outpace.progress import Progress
 from outpace.specs.kinds import JobRequest
 from outpace.specs.parsing import parse
 from outpace.warm_up import warm_up_estimates, warm_up_kernels
-from worker.messages import Failed, Order, Ready, Succeeded
+from worker.messages import Failed, Message, Order, Ready, Succeeded
 
 log = logging.getLogger(__name__)
 
@@ -30,16 +30,16 @@ def serve(descriptor: int) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     supervisor = Connection(descriptor)
-    warm_up_kernels(lambda share, stage: supervisor.send(Progressed(share, stage)))
-    supervisor.send(Ready(gpu_fault()))
+    warm_up_kernels(lambda share, stage: _tell(supervisor, Progressed(share, stage)))
+    _tell(supervisor, Ready(gpu_fault()))
     if not supervisor.poll():  # A job that is waiting goes first.
         warm_up_estimates()
     while True:
         try:
             order = supervisor.recv()
-        except EOFError:
+        except (EOFError, ConnectionError):
             return
-        supervisor.send(carry_out(order, _reporting_to(supervisor)))
+        _tell(supervisor, carry_out(order, _reporting_to(supervisor)))
 
 
 def carry_out(order: Order, progress: Progress) -> Succeeded | Failed:
@@ -47,6 +47,13 @@ def carry_out(order: Order, progress: Progress) -> Succeeded | Failed:
         return _compute(order, progress)
     except Exception as error:
         return Failed(_explained(error, order.job_id).problem)
+
+
+def _tell(supervisor: Connection, message: Message) -> None:
+    try:
+        supervisor.send(message)
+    except ConnectionError:  # It has died, a moment before `_exit_with_parent` would notice.
+        os._exit(0)
 
 
 def _reporting_to(supervisor: Connection) -> Progress:
@@ -57,7 +64,7 @@ def _reporting_to(supervisor: Connection) -> Progress:
         loss = latest
 
     return Progress(
-        lambda share, stage: supervisor.send(Progressed(share, stage, loss)), on_loss=note
+        lambda share, stage: _tell(supervisor, Progressed(share, stage, loss)), on_loss=note
     )
 
 

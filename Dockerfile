@@ -32,7 +32,7 @@ COPY . .
 RUN pip install ".${EXTRAS}" \
     && find /opt/outpace/lib/*/site-packages/outpace -name '*.py' -exec touch -d @0 {} + \
     && python -m compileall -q /opt/outpace/lib/*/site-packages/outpace \
-    && python -P -c "from outpace.warm_up import warm_up; warm_up()"
+    && python -P -c "from outpace.jobs.warm_up import warm_up; warm_up()"
 
 FROM base
 RUN useradd --uid 10001 --create-home --home-dir /var/lib/outpace outpace

@@ -20,7 +20,7 @@ from app.sweeper import Sweeper
 from app.wakers import make_waker, wake_workers
 from app.watching import Watcher
 from outpace import __version__
-from outpace.warm_up import warm_up_api
+from outpace.jobs.warm_up import warm_up_api
 
 _SPARED_CONNECTIONS = 6
 """For the sweeper, the dispatcher, the batched readers and the metrics."""

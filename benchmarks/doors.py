@@ -18,8 +18,8 @@ import outpace
 from benchmarks.service import fresh_server, peak_gigabytes
 from benchmarks.timing import median_seconds, seconds
 from outpace.data.samples import EXAMPLE_JOB
+from outpace.jobs.warm_up import warm_up
 from outpace.report import render
-from outpace.warm_up import warm_up
 from tests.service.waiting import descendant
 
 

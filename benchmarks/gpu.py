@@ -13,7 +13,7 @@ import outpace
 from benchmarks import made_up
 from benchmarks.timing import seconds
 from outpace.devices import gpu_fault
-from outpace.warm_up import warm_up
+from outpace.jobs.warm_up import warm_up
 
 MILLION_PATH_SECONDS = 5
 

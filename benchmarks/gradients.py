@@ -13,14 +13,14 @@ import numpy as np
 
 from benchmarks import made_up, peers
 from benchmarks.timing import median_seconds, side_by_side
+from outpace.compute.launch import on_device
 from outpace.data.frames import from_frame
-from outpace.jobs import reproducible
+from outpace.jobs.running import reproducible
 from outpace.rcnn.constant_mix import benchmark_as_held
 from outpace.rcnn.network import PolicyNetwork, starting_parameters
 from outpace.rcnn.plan import make_plan
 from outpace.rcnn.problem import Problem
 from outpace.rcnn.training import batch_size
-from outpace.rollout.launch import on_device
 from outpace.specs.data import ReadOptions
 from outpace.specs.rcnn import RcnnRequest
 

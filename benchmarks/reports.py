@@ -14,7 +14,7 @@ import outpace
 from app.store.reports import Material
 from benchmarks.service import fresh_server, on_data
 from benchmarks.timing import median_seconds
-from outpace import sweep
+from outpace.jobs import sweep
 from outpace.report import compose, render
 from outpace.report.charts import Chart
 from outpace.specs.sweep import SweepRequest

@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 import outpace
 from benchmarks import made_up
 from benchmarks.timing import seconds
-from outpace.warm_up import warm_up
+from outpace.jobs.warm_up import warm_up
 
 
 def rcnn(assets=4, **changes):

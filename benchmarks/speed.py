@@ -12,7 +12,7 @@ import torch
 from benchmarks import peers
 from benchmarks.service import fresh_server, on_data, peak_gigabytes
 from benchmarks.timing import median_seconds, seconds
-from outpace.scenarios.streams import resample_rows
+from outpace.scenarios.blocks import resample_rows
 from tests.market_data import PAPER_JOB, paper_history
 
 RECIPE_STEPS, BLOCK_SIZE, TEST_PATHS = 10_000, 6, 1_000_000

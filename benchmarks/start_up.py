@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from app.local_server import local_server
 from benchmarks.timing import seconds
-from outpace.compiling import COMPILING
+from outpace.compute.compiling import COMPILING
 from outpace.data.samples import EXAMPLE_BACKTEST, EXAMPLE_DEEP_JOB, EXAMPLE_JOB
 
 NEW_SHAPES = [

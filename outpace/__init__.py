@@ -8,18 +8,18 @@ if TYPE_CHECKING:
     from outpace.data.library import derive, read
     from outpace.data.panel import Panel
     from outpace.errors import OutpaceError
-    from outpace.jobs import Outcome, run
-    from outpace.policies import load_policy
+    from outpace.jobs.running import Outcome, run
+    from outpace.policies.kinds import load_policy
 
 __version__ = "0.2.1"
 __all__ = ["Client", "Outcome", "OutpaceError", "Panel", "derive", "load_policy", "read", "run"]
 
 _HOMES = {
     "Client": "client",
-    "Outcome": "jobs",
+    "Outcome": "jobs.running",
     "OutpaceError": "errors",
-    "load_policy": "policies",
-    "run": "jobs",
+    "load_policy": "policies.kinds",
+    "run": "jobs.running",
     "Panel": "data.panel",
     "derive": "data.library",
     "read": "data.library",

@@ -61,7 +61,7 @@ def test_auto_without_a_gpu_takes_the_cpu(no_gpu):
 
 def test_what_the_api_calls_does_not_import_torch():
     program = (
-        "import sys, outpace.devices, outpace.warm_up; outpace.warm_up.warm_up_api(); "
+        "import sys, outpace.devices, outpace.jobs.warm_up; outpace.jobs.warm_up.warm_up_api(); "
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -27,7 +27,7 @@ outpace.run(job, history, periods_per_year=12)
     [
         (BACKTEST, {"torch", "arch"}),
         ("import app.cli.result_tables, outpace.report.backtest", {"pandas", "numba", "torch"}),
-        ("import outpace.warm_up as w; w.warm_up_kernels()", {"arch"}),
+        ("import outpace.jobs.warm_up as w; w.warm_up_kernels()", {"arch"}),
     ],
     ids=["a backtest", "printing its result", "the runner's start"],
 )
@@ -40,7 +40,7 @@ def test_it_loads_no_library_that_it_does_not_use(program, spared):
 def test_idle_threads_are_told_how_long_to_spin_before_openmp_loads():
     environment = {name: each for name, each in os.environ.items() if "OMP_" not in name}
     report = subprocess.check_output(
-        [sys.executable, "-c", "import outpace.warm_up as w; w.warm_up()"],
+        [sys.executable, "-c", "import outpace.jobs.warm_up as w; w.warm_up()"],
         env=environment | {"OMP_DISPLAY_ENV": "verbose"},
         stderr=subprocess.STDOUT,
         text=True,

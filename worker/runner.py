@@ -14,12 +14,12 @@ from app.store.tables import new_id
 from outpace.data.stored import load_panel
 from outpace.devices import gpu_fault
 from outpace.errors import DivergedError, MemoryLimitError, OutpaceError
-from outpace.jobs import Source, execute
-from outpace.policies import load_policy
+from outpace.jobs.running import Source, execute
+from outpace.jobs.warm_up import warm_up_estimates, warm_up_kernels
+from outpace.policies.kinds import load_policy
 from outpace.progress import Progress
 from outpace.specs.kinds import JobRequest
 from outpace.specs.parsing import parse
-from outpace.warm_up import warm_up_estimates, warm_up_kernels
 from worker.messages import Failed, Message, Order, Ready, Succeeded
 
 log = logging.getLogger(__name__)

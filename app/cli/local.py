@@ -10,8 +10,8 @@ from app.cli.options import AsCsv, AsJson, DataFiles, JobFile, PolicyFile, Repor
 
 if TYPE_CHECKING:
     from outpace.data.panel import Panel
-    from outpace.jobs import Outcome
-    from outpace.policies import Policy
+    from outpace.jobs.running import Outcome
+    from outpace.policies.kinds import Policy
     from outpace.specs.kinds import JobRequest
 
 commands = typer.Typer()
@@ -57,12 +57,12 @@ def _carry_out(request: "JobRequest", panel: "Panel | None") -> "Outcome":
     from outpace.client.progress_bar import progress_bar
 
     with progress_bar("loading the libraries") as bar:
-        from outpace import jobs
-        from outpace.compiling import telling_of_compiles
+        from outpace.compute.compiling import telling_of_compiles
+        from outpace.jobs import running
 
         request = request if panel is None else on_dataset(request, None)
         with telling_of_compiles(bar) as listener:
-            return jobs.run(request, panel, policies=_read_policies(request), progress=listener)
+            return running.run(request, panel, policies=_read_policies(request), progress=listener)
 
 
 def _single(request: "JobRequest") -> Any:
@@ -97,7 +97,7 @@ def _read_data(request: "JobRequest", files: list[Path], options: dict[str, Any]
 
 def _read_policies(request: "JobRequest") -> "dict[str, Policy]":
     """With no service to hold them, a backtest's policies are files that `--policy` saved."""
-    from outpace.policies import load_policy
+    from outpace.policies.kinds import load_policy
 
     names = request.policy_ids if request.kind == "backtest" else set()
     return {name: load_policy(Path(name).expanduser().read_bytes()) for name in names}

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from app.store.lookup import is_id, not_found
 from app.store.tables import AllocationRow, PolicyRow
 from outpace import __version__
-from outpace.policies import load_policy
+from outpace.policies.kinds import load_policy
 from outpace.specs.policies import AllocationRequest, Allocations
 from outpace.specs.service import AllocationRecord, StoredPolicy
 

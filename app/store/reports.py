@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from app.store import jobs
 from app.store.lookup import find
 from app.store.tables import DatasetRow, JobRow, PolicyRow
-from outpace.policies import load_policy
+from outpace.policies.kinds import load_policy
 from outpace.report import render
 from outpace.specs.kinds import JobRequest, JobResult
 from outpace.specs.parsing import adapter

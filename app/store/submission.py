@@ -15,13 +15,13 @@ from app.store.sweeps import NO_QUEUE
 from app.store.tables import JobRow, PolicyRow, PolicyUseRow
 from app.store.workers import queue_for
 from outpace.errors import ConflictError, InvalidRequestError, QueueFullError
-from outpace.jobs import Single, Source, prepare
-from outpace.policies import load_policy
+from outpace.jobs.cost_estimate import core_seconds
+from outpace.jobs.running import Single, Source, prepare
+from outpace.policies.kinds import load_policy
 from outpace.specs.backtest import BacktestRequest
 from outpace.specs.kinds import JobRequest
 from outpace.specs.service import Job, JobStatus
 from outpace.specs.sweep import SweepRequest
-from outpace.work import core_seconds
 
 
 def submit(

@@ -6,7 +6,8 @@ from sqlalchemy import Row, select, update
 from sqlalchemy.orm import Session
 
 from app.store.tables import Document, JobRow, ResultRow, now
-from outpace import __version__, sweep
+from outpace import __version__
+from outpace.jobs import sweep
 from outpace.specs.problem import Problem
 from outpace.specs.service import UNFINISHED, JobStatus
 from outpace.specs.sweep import SweepRequest

@@ -10,8 +10,8 @@ from outpace.backtest.plan import Timetable
 from outpace.backtest.strategies import Rule, Strategy
 from outpace.data.panel import Panel
 from outpace.errors import DivergedError
-from outpace.rcnn.policy import RcnnPolicy
-from outpace.rollout.layout import Costs
+from outpace.mandate.costs import CostRates
+from outpace.policies.rcnn import RcnnPolicy
 from outpace.rollout.ledger import HOLD, PRO_RATA, Entries, Ledger
 
 
@@ -33,7 +33,7 @@ class Course:
     rows: Integers
     timetable: Timetable
 
-    def ledger(self, assets: list[str], costs: Costs) -> Ledger:
+    def ledger(self, assets: list[str], costs: CostRates) -> Ledger:
         funding = self.timetable.funding
         wealth = np.full(len(self.rows), funding.unit * funding.opening)
         return Ledger(
@@ -66,7 +66,7 @@ class Course:
         )
 
 
-def run_strategy(strategy: Strategy, rules: list[Rule], costs: Costs, course: Course) -> Run:
+def run_strategy(strategy: Strategy, rules: list[Rule], costs: CostRates, course: Course) -> Run:
     timetable, ledger = course.timetable, course.ledger(strategy.assets, costs)
     # The rule in force at each decision: the last one known before the row that it precedes.
     in_force = np.searchsorted(strategy.known_at, course.rows[:, timetable.decisions], "right") - 1
@@ -108,7 +108,7 @@ class _Mandate:
     ) -> None:
         self._strategy, self._policies, self._course, self._fund = strategy, policies, course, fund
         self._terms = terms = policies[0].terms
-        self._benchmark = course.ledger(list(terms.benchmark), Costs())
+        self._benchmark = course.ledger(list(terms.benchmark), CostRates())
         self._mix = np.array([list(terms.benchmark.values())])
         self._signals = course.panel.columns(strategy.signals).returns
         self._began, self._mandates, self._outside = 0, 1, 0

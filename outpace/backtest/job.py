@@ -10,9 +10,10 @@ from outpace.backtest.engine import Course, Run, run_strategy
 from outpace.backtest.metrics import Yardsticks, measure, period_returns
 from outpace.backtest.plan import Entrant, Plan, Timetable
 from outpace.backtest.strategies import Rule
+from outpace.compute.streams import stream_key
 from outpace.data.panel import Panel
 from outpace.progress import Progress
-from outpace.scenarios.streams import resample_rows, stream_key
+from outpace.scenarios.blocks import resample_rows
 from outpace.specs.backtest import Bootstrapped
 from outpace.specs.backtest_result import BacktestResult, Distribution, Performance
 from outpace.specs.data import Span

@@ -13,13 +13,13 @@ from outpace.data.gaps import Uses
 from outpace.data.panel import Panel
 from outpace.deep import plan as deep
 from outpace.errors import InvalidRequestError, json_pointer
-from outpace.policies import Policy
+from outpace.mandate.cash_flows import Funding, read_funding
+from outpace.mandate.costs import CostRates, read_costs
+from outpace.mandate.dates import evenly_spaced, periods_in
+from outpace.mandate.limits import require_held
+from outpace.policies.kinds import Policy
 from outpace.rcnn import plan as rcnn
-from outpace.rcnn.funding import Funding, read_costs, read_funding
-from outpace.rcnn.limits import require_held
-from outpace.rollout.layout import Costs
 from outpace.scenarios.block_size import estimate_block_size
-from outpace.scenarios.dates import evenly_spaced, periods_in
 from outpace.specs import backtest as spec
 from outpace.specs.base import settled_seed
 
@@ -42,7 +42,7 @@ class Entrant:
     """A strategy with its costs, and its dates on the historical path and on any others."""
 
     strategy: Strategy
-    costs: Costs
+    costs: CostRates
     historical: Timetable
     repeated: Timetable | None
 
@@ -113,14 +113,14 @@ def make_plan(request: spec.BacktestRequest, panel: Panel, find: Callable[[str],
 
     def enter(strategy: Strategy) -> Entrant:
         at = np.searchsorted(held, strategy.assets)
-        own = Costs(np.take(costs.trading, at), np.take(costs.borrow, at), costs.management)
+        own = CostRates(np.take(costs.trading, at), np.take(costs.borrow, at), costs.management)
         return Entrant(strategy, own, *_timetables(request, setting, strategy, horizon))
 
     benchmark = None
     if request.benchmark:
         _require_complete(setting, list(request.benchmark), "/benchmark")
         mix, prompt = fixed(request.benchmark), request.model_copy(update={"execution_lag": 0})
-        benchmark = Entrant(mix, Costs(), *_timetables(prompt, setting, mix, horizon))
+        benchmark = Entrant(mix, CostRates(), *_timetables(prompt, setting, mix, horizon))
     if isinstance(request.risk_free, str):
         _require_complete(setting, [request.risk_free], "/risk_free")
     starts = on_calendar(tested, request.rebalances_per_year, "/rebalances_per_year")
@@ -217,7 +217,7 @@ def _require_complete(setting: Setting, names: list[str], pointer: str) -> None:
     setting.tested.columns(list(dict.fromkeys(names))).require_no_gaps()
 
 
-def _costs(request: spec.BacktestRequest, panel: Panel, held: list[str]) -> Costs:
+def _costs(request: spec.BacktestRequest, panel: Panel, held: list[str]) -> CostRates:
     """Figures by name may also cover columns that no strategy holds."""
     kept = {}
     for field, rates in request.costs:

@@ -10,12 +10,12 @@ from outpace.backtest import allocators
 from outpace.backtest.timing import on_calendar
 from outpace.data.panel import Panel
 from outpace.deep import plan as deep
-from outpace.deep.policies import ConstantPolicy
 from outpace.errors import InvalidRequestError, name_some
-from outpace.policies import Policy
+from outpace.mandate.limits import require_held
+from outpace.policies.constant import ConstantPolicy
+from outpace.policies.kinds import Policy
+from outpace.policies.rcnn import RcnnPolicy
 from outpace.rcnn import plan as rcnn
-from outpace.rcnn.limits import require_held
-from outpace.rcnn.policy import RcnnPolicy
 from outpace.specs import backtest as spec
 from outpace.specs.data import Span
 from outpace.specs.rcnn import RcnnRequest

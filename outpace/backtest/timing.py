@@ -5,7 +5,7 @@ import numpy as np
 from outpace.arrays import Integers
 from outpace.data.panel import Panel
 from outpace.errors import InvalidRequestError
-from outpace.scenarios.dates import evenly_spaced
+from outpace.mandate.dates import evenly_spaced
 
 _MONTHS = {1: 12, 2: 6, 4: 3, 12: 1}
 

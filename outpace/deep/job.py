@@ -5,13 +5,12 @@ from enum import IntEnum
 
 import numpy as np
 
+from outpace.compute.streams import stream_key
 from outpace.deep import verdict
 from outpace.deep.baselines import top_k
 from outpace.deep.encoders import encode
 from outpace.deep.market import Encoding, encode_market
-from outpace.deep.payoff import as_options
 from outpace.deep.plan import Plan
-from outpace.deep.policies import ConstantPolicy, PayoffMap
 from outpace.deep.portfolio_map import (
     PortfolioMap,
     best_of_size,
@@ -24,8 +23,10 @@ from outpace.deep.tradable import fit_tradable
 from outpace.deep.validation import RESAMPLES, Judge, resample
 from outpace.deep.window import Window
 from outpace.devices import settle_device
+from outpace.policies.constant import ConstantPolicy
+from outpace.policies.payoff import PayoffMap
+from outpace.policies.relu_network import as_options
 from outpace.progress import Progress
-from outpace.scenarios.streams import stream_key
 from outpace.specs import deep_result as spec
 from outpace.specs.policies import ConstantTerms, PayoffTerms
 

@@ -13,11 +13,11 @@ import numpy as np
 import torch
 from torch.optim.adam import adam
 
-from outpace.deep.payoff import ReluNetwork
+from outpace.compute.launch import on_device
 from outpace.deep.selection import Vector
 from outpace.deep.window import spread
+from outpace.policies.relu_network import ReluNetwork
 from outpace.progress import Progress
-from outpace.rollout.launch import on_device
 
 STEPS = 300
 LEARNING_RATE = 0.1

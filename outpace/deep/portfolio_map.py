@@ -7,11 +7,11 @@ import numpy as np
 
 from outpace.deep.market import Encoding
 from outpace.deep.networks import Batch, fit_networks
-from outpace.deep.payoff import ReluNetwork
 from outpace.deep.plan import Plan
 from outpace.deep.selection import Vector
 from outpace.deep.window import FOLDS, Window, out_of_fold
 from outpace.devices import settle_device
+from outpace.policies.relu_network import ReluNetwork
 from outpace.progress import Progress
 from outpace.specs.deep_result import PortfolioError
 

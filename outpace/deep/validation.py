@@ -9,7 +9,7 @@ from outpace.deep.selection import Vector
 from outpace.deep.window import Window
 from outpace.metrics import CONFIDENCE, annual_return, middle_range, turnover
 from outpace.scenarios.block_size import estimate_block_size
-from outpace.scenarios.streams import resample_rows
+from outpace.scenarios.blocks import resample_rows
 from outpace.specs.deep_result import Earned, Interval
 
 RESAMPLES = 1000

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from outpace.arrays import Floats
+from outpace.compute.launch import on_device
 from outpace.errors import DivergedError
-from outpace.rcnn import calendar as calendars
-from outpace.rcnn.limits import Polytope
+from outpace.mandate.limits import Polytope
 from outpace.rcnn.network import PolicyNetwork
 from outpace.rcnn.problem import Problem, Stream, paths_within
 from outpace.rcnn.solvers import Domain, minimise
+from outpace.rollout import calendar as calendars
 from outpace.rollout.allocation import allocate
-from outpace.rollout.launch import on_device
 from outpace.rollout.layout import Architecture, Head
 from outpace.rollout.passes import Rollout
 

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from outpace.arrays import Floats
+from outpace.compute.launch import on_device
 from outpace.errors import DivergedError
 from outpace.metrics import annual_return, tail_mean
 from outpace.progress import Progress
@@ -18,10 +19,9 @@ from outpace.rcnn.problem import Problem, Stream, in_chunks
 from outpace.rcnn.strategy import Strategy
 from outpace.rcnn.training import Trained
 from outpace.rollout.autograd import Fund
-from outpace.rollout.launch import on_device
 from outpace.rollout.layout import FLOW, RUIN_LEVEL, YEARS
-from outpace.rollout.paths import Paths
 from outpace.scenarios.bootstrap import Bootstrap
+from outpace.scenarios.paths import Paths
 from outpace.specs.rcnn_result import Evaluation
 
 TIE = 1e-5

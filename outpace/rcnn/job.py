@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 from outpace.devices import settle_device
+from outpace.policies.rcnn import RcnnPolicy
 from outpace.progress import Progress
 from outpace.rcnn import holdout as holdouts
 from outpace.rcnn.constant_mix import fit_constant_mix
 from outpace.rcnn.evaluation import Fit, evaluate
 from outpace.rcnn.histories import History, Split
 from outpace.rcnn.plan import Plan
-from outpace.rcnn.policy import RcnnPolicy
 from outpace.rcnn.problem import Problem
 from outpace.rcnn.training import train
 from outpace.specs.policies import RcnnTerms

@@ -5,11 +5,11 @@ import torch
 from scipy.special import logit
 
 from outpace.arrays import Floats
-from outpace.rcnn.objectives import Loss
+from outpace.mandate.objectives import Loss
 from outpace.rollout.autograd import Fund, roll_out
 from outpace.rollout.layout import ALPHA_MARGIN, BOX_MARGIN, STATE_FEATURES, Architecture, Head
 from outpace.rollout.passes import Rollout
-from outpace.rollout.paths import Paths
+from outpace.scenarios.paths import Paths
 
 _INTERIOR_SHARE = 0.1
 _HIDDEN_SPREAD = 1.5  # Wide weights and biases spread the units' bends over the features' range.

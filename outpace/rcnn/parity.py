@@ -4,12 +4,12 @@ import numpy as np
 import torch
 
 from outpace.arrays import Floats
+from outpace.compute.launch import on_device
 from outpace.data.samples import EXAMPLE_JOB, SAMPLES
 from outpace.rcnn.constant_mix import benchmark_as_held
 from outpace.rcnn.network import PolicyNetwork, starting_parameters
 from outpace.rcnn.plan import Plan, make_plan
 from outpace.rcnn.problem import Problem
-from outpace.rollout.launch import on_device
 from outpace.specs.base import Processor
 from outpace.specs.rcnn import RcnnRequest
 

@@ -7,7 +7,7 @@ from outpace.metrics import chart_dates, fan
 from outpace.rcnn.problem import Problem
 from outpace.rcnn.strategy import Strategy
 from outpace.rollout.autograd import Fund
-from outpace.rollout.paths import Paths
+from outpace.scenarios.paths import Paths
 from outpace.specs.rcnn_result import Drift, Quantiles
 
 MOST_PATHS = 20_000

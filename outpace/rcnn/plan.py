@@ -9,13 +9,14 @@ from outpace.arrays import Floats
 from outpace.data.gaps import Uses
 from outpace.data.panel import Panel
 from outpace.errors import InvalidRequestError
+from outpace.mandate.cash_flows import Funding, read_funding
+from outpace.mandate.costs import read_costs
+from outpace.mandate.dates import evenly_spaced, periods_in
+from outpace.mandate.limits import read_limits
+from outpace.mandate.region import find_region
 from outpace.rcnn import histories
-from outpace.rcnn.funding import Funding, read_costs, read_funding
 from outpace.rcnn.histories import History, Split
-from outpace.rcnn.limits import read_limits
-from outpace.rcnn.region import find_region
 from outpace.rollout.layout import Architecture
-from outpace.scenarios.dates import evenly_spaced, periods_in
 from outpace.scenarios.diffusion import Market
 from outpace.specs.base import settled_seed
 from outpace.specs.data import DataSelection

@@ -7,21 +7,23 @@ from enum import IntEnum
 import numpy as np
 
 from outpace.arrays import Floats
-from outpace.rcnn import calendar as calendars
-from outpace.rcnn.funding import Funding, read_costs
+from outpace.compute.streams import stream_key
+from outpace.compute.tiles import LANES
+from outpace.mandate.cash_flows import Funding
+from outpace.mandate.costs import CostRates, read_costs
+from outpace.mandate.limits import Polytope, read_limits
+from outpace.mandate.objectives import Loss, build_loss
+from outpace.policies.rcnn import SignalScaling
 from outpace.rcnn.histories import History
-from outpace.rcnn.limits import Polytope, read_limits
-from outpace.rcnn.objectives import Loss, build_loss
 from outpace.rcnn.plan import Plan
-from outpace.rcnn.policy import SignalScaling
-from outpace.rollout.layout import LANES, Architecture, Costs
+from outpace.rollout import calendar as calendars
+from outpace.rollout.layout import Architecture
 from outpace.rollout.passes import Rollout
-from outpace.rollout.paths import Paths
 from outpace.scenarios import regularisation
 from outpace.scenarios.bootstrap import Bootstrap
 from outpace.scenarios.diffusion import Market
+from outpace.scenarios.paths import Paths
 from outpace.scenarios.simulation import Simulation
-from outpace.scenarios.streams import stream_key
 from outpace.specs.base import Processor
 from outpace.specs.data import Span
 from outpace.specs.objectives import beta_of
@@ -82,7 +84,7 @@ class Problem:
             panel.periods_per_year,
             architecture.features,
         )
-        free = Rollout(architecture, calendar, Costs(), plan.funding.opening)
+        free = Rollout(architecture, calendar, CostRates(), plan.funding.opening)
         rollout = replace(free, costs=read_costs(request.costs, assets))
         return cls(
             columns=tuple(columns),

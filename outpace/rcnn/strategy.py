@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from outpace.rcnn.objectives import Loss
+from outpace.mandate.objectives import Loss
 from outpace.rollout.autograd import Fund, roll_out
 from outpace.rollout.passes import Rollout
-from outpace.rollout.paths import Paths
+from outpace.scenarios.paths import Paths
 
 
 @dataclass(frozen=True)

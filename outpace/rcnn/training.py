@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from outpace.arrays import Floats
+from outpace.compute.launch import on_device
 from outpace.errors import DivergedError
 from outpace.progress import Progress
-from outpace.rcnn import calendar as calendars
 from outpace.rcnn.constant_mix import benchmark_as_held
 from outpace.rcnn.network import PolicyNetwork, starting_parameters
 from outpace.rcnn.optimiser import Soap
 from outpace.rcnn.problem import Problem, Stream, in_chunks, paths_within
 from outpace.rcnn.strategy import Strategy
-from outpace.rollout.launch import on_device
+from outpace.rollout import calendar as calendars
 from outpace.rollout.layout import Architecture, Head
-from outpace.rollout.paths import Paths
+from outpace.scenarios.paths import Paths
 
 BATCH_PATHS = 1024
 LEARNING_RATE = 0.07

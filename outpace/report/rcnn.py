@@ -23,7 +23,7 @@ from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.rcnn_result import Evaluation, Fan, Gain, RcnnResult, VerdictStatus
 
 if TYPE_CHECKING:
-    from outpace.rcnn.policy import RcnnPolicy
+    from outpace.policies.rcnn import RcnnPolicy
 
 TONES: dict[VerdictStatus, Tone] = {
     "clear_gain": "good",

@@ -17,7 +17,7 @@ from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.rcnn_result import Quantiles, RcnnResult
 
 if TYPE_CHECKING:
-    from outpace.rcnn.policy import RcnnPolicy
+    from outpace.policies.rcnn import RcnnPolicy
 
 _MOST_FANS = 8
 _MOST_MAPS = 4

@@ -9,11 +9,3 @@
 - The ways in: `passes` and `autograd` take `paths` to `traces`, with torch; without it,
   `allocation` for single decisions and `ledger` for backtests.
 """
-
-import os
-
-# By default an idle OpenMP thread spins for milliseconds. Beside another busy process, it then
-# keeps the core from the very thread that it waits for. This count, about 0.05 ms, still bridges
-# the gap between two launches in a row. OpenMP reads it once, when torch loads it.
-if "OMP_WAIT_POLICY" not in os.environ:
-    os.environ.setdefault("GOMP_SPINCOUNT", "3000")

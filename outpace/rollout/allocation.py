@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 
 from outpace.arrays import Floats
+from outpace.compute.jit import kernel
+from outpace.compute.rows import lane_rows, skip
+from outpace.compute.tiles import LANES, tiles_for
+from outpace.compute.work_items import WorkItem, track
+from outpace.mandate.costs import CostRates
 from outpace.rollout.arguments import as_network, asset_table, check_fit, scratch_rows, shape_of
 from outpace.rollout.decision import decide, observe
-from outpace.rollout.jit import kernel
-from outpace.rollout.layout import LANES, Architecture, Costs, tiles_for
-from outpace.rollout.records import Seat, calendar_width, carve_scratch, track
-from outpace.rollout.rows import lane_rows, skip
+from outpace.rollout.layout import Architecture
+from outpace.rollout.records import calendar_width, carve_scratch
 
 
 def allocate(
@@ -31,7 +34,7 @@ def allocate(
     _allocate(
         np.array(parameters, np.float64),
         architecture.sizes,
-        asset_table(architecture, Costs()),
+        asset_table(architecture, CostRates()),
         shape_of(architecture),
         given,
         answers,
@@ -55,8 +58,8 @@ def _allocate(
     scratch, date = carve_scratch(lane_rows(memory, None), network)
     money, features = skip(date, calendar_width(network)), sizes[0]
     for tile in range(states.shape[1] // LANES):
-        seat = Seat(tile, 0, None)
-        given, answer = track(states, seat), track(answers, seat)
+        item = WorkItem(tile, 0, None)
+        given, answer = track(states, item), track(answers, item)
         for row in range(len(states)):
             date[row] = given.rows[row * given.stride]
         if network.sees_holdings:

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from outpace.arrays import Floats
+from outpace.compute.jit import stage
+from outpace.compute.rows import numbers
+from outpace.mandate.costs import CostRates
 from outpace.rollout import layout
-from outpace.rollout.jit import stage
-from outpace.rollout.layout import FEATURE_LIMITS, Architecture, Costs
+from outpace.rollout.layout import FEATURE_LIMITS, Architecture
 from outpace.rollout.records import ASSET_ROWS, Network
-from outpace.rollout.rows import numbers
 
 
 def check_fit(network: Architecture, parameters: Any, calendar: Floats) -> None:
@@ -23,13 +24,13 @@ def scratch_rows(network: Architecture) -> int:
     return network.features + sum(network.hidden) + (ASSET_ROWS + 1) * network.assets + 1
 
 
-def cost_table(costs: Costs, assets: int) -> Floats:
+def cost_table(costs: CostRates, assets: int) -> Floats:
     table = np.zeros((layout.MATRICES, assets))
     table[layout.TRADING_RATE], table[layout.BORROW_RATE] = costs.trading, costs.borrow
     return table
 
 
-def asset_table(network: Architecture, costs: Costs) -> Floats:
+def asset_table(network: Architecture, costs: CostRates) -> Floats:
     table = cost_table(costs, network.assets)
     if not (region := network.region):
         return table

@@ -8,9 +8,9 @@ from torch import Tensor
 
 from outpace.rollout.layout import BENCHMARK_MISSES, Detail
 from outpace.rollout.passes import Rollout
-from outpace.rollout.paths import Paths
 from outpace.rollout.records import Seeds
 from outpace.rollout.traces import Trace
+from outpace.scenarios.paths import Paths
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """From the state to feasible weights, and back."""
 
+from outpace.compute.jit import stage
+from outpace.compute.lanes import Lanes, filled, maximum, minimum, where
+from outpace.compute.rows import Rows
 from outpace.rollout.heads import activate, activate_adjoint, cap_leverage, cap_leverage_adjoint
-from outpace.rollout.jit import stage
-from outpace.rollout.lanes import Lanes, filled, maximum, minimum, where
 from outpace.rollout.layers import LOG2_E, feed_forward, feed_forward_adjoint, logistic
 from outpace.rollout.layout import (
     CLOCK,
@@ -20,7 +21,6 @@ from outpace.rollout.layout import (
 )
 from outpace.rollout.limits import pull_inside, pull_inside_adjoint
 from outpace.rollout.records import Network, Scratch
-from outpace.rollout.rows import Rows
 
 _SMALLEST_TARGET = 1e-12  # The benchmark can be ruined too.
 

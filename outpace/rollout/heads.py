@@ -3,12 +3,12 @@
 The forward stages work in place on `outputs` and `weights`; the adjoints read what they left.
 """
 
-from outpace.rollout.jit import stage
-from outpace.rollout.lanes import Lanes, exp2, filled, maximum, minimum, where
+from outpace.compute.jit import stage
+from outpace.compute.lanes import Lanes, exp2, filled, maximum, minimum, where
+from outpace.compute.rows import Rows
 from outpace.rollout.layers import LOG2_E, POWER_LIMIT, logistic
 from outpace.rollout.layout import ALPHA_MARGIN, BOX_MARGIN, LOWER, UPPER, Head
 from outpace.rollout.records import Network, table_row
-from outpace.rollout.rows import Rows
 
 _RELAXED, _SOFTMAX, _BOXED = int(Head.RELAXED), int(Head.SOFTMAX), int(Head.BOXED)
 _TINY = 1e-20

@@ -6,8 +6,11 @@ The rest is cheaper to compute than to write out and read back.
 
 from typing import NamedTuple
 
-from outpace.rollout.jit import stage
-from outpace.rollout.lanes import Lanes, filled, where
+from outpace.compute.jit import stage
+from outpace.compute.lanes import Lanes, filled, where
+from outpace.compute.rows import Rows, prefetch, skip
+from outpace.compute.vectors import clear_rows, copy_rows
+from outpace.compute.work_items import Track
 from outpace.rollout.layout import BENCHMARK_MISSES, MISSES, Detail
 from outpace.rollout.misses import add_miss, miss_adjoint
 from outpace.rollout.money import (
@@ -16,18 +19,8 @@ from outpace.rollout.money import (
     grow,
     receive,
 )
-from outpace.rollout.records import (
-    Account,
-    Network,
-    Scratch,
-    Seeds,
-    Track,
-    calendar_width,
-    carve_scratch,
-)
-from outpace.rollout.rows import Rows, prefetch, skip
+from outpace.rollout.records import Account, Network, Scratch, Seeds, calendar_width, carve_scratch
 from outpace.rollout.step import Step, holdings_matter, take_step, take_step_adjoint
-from outpace.rollout.vectors import clear_rows, copy_rows
 
 _EVERYTHING = int(Detail.EVERYTHING)
 

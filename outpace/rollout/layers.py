@@ -6,12 +6,12 @@ mirrors it. Throughout the rollout, `d_x` is the derivative of the loss with res
 
 import math
 
-from outpace.rollout.jit import stage
-from outpace.rollout.lanes import Lanes, exp2, maximum, minimum
+from outpace.compute.jit import stage
+from outpace.compute.lanes import Lanes, exp2, maximum, minimum
+from outpace.compute.matrices import add_outer_product, layer_matrix, multiply, transposed
+from outpace.compute.rows import Rows, skip
 from outpace.rollout.layout import GAP
-from outpace.rollout.matrices import add_outer_product, layer_matrix, multiply, transposed
 from outpace.rollout.records import Network
-from outpace.rollout.rows import Rows, skip
 
 LOG2_E = math.log2(math.e)
 

@@ -9,12 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outpace.arrays import Floats
-
-LANES = 64
-"""Paths in a tile. Fixed, so that sums run in one order whatever the thread count."""
-
-SUM_LANES = 16
-"""Partial sums that the CPU keeps for a gradient's entry: one cache line of float32."""
+from outpace.mandate.region import Region
 
 STATE_FEATURES = 3
 TIME, GAP, LEVEL = range(STATE_FEATURES)
@@ -74,33 +69,6 @@ class Head(IntEnum):
     DIRECT = 3  # The outputs are the weights; constant mixes run this way.
 
 
-@dataclass(frozen=True, eq=False)
-class Region:
-    """Limits on the weights, as seen from an `anchor` that is inside every one not always met.
-
-    A step d from the anchor is feasible when `equalities @ d` is 0, and when none of
-    `walls @ d`, `per_rise * d` and `-per_fall * d` is above 1. The rows of `equalities` are
-    orthonormal.
-    """
-
-    lower: Floats
-    upper: Floats
-    anchor: Floats
-    per_fall: Floats
-    per_rise: Floats
-    equalities: Floats
-    walls: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class Costs:
-    """Decimal rates: per unit traded, and yearly on shorts and on wealth. One or one an asset."""
-
-    trading: Floats | float = 0.0
-    borrow: Floats | float = 0.0
-    management: float = 0.0
-
-
 @dataclass(frozen=True)
 class Architecture:
     """A network's shape, and the limits that its weights obey.
@@ -156,7 +124,3 @@ class Architecture:
         ends = np.cumsum([rows * columns for rows, columns in self.layer_shapes])
         parts = np.split(parameters, ends[:-1])
         return [part.reshape(shape) for part, shape in zip(parts, self.layer_shapes, strict=True)]
-
-
-def tiles_for(paths: int) -> int:
-    return -(-paths // LANES)

@@ -10,21 +10,14 @@ from typing import Any
 import numpy as np
 
 from outpace.arrays import Floats, Integers
+from outpace.compute.jit import kernel, stage
+from outpace.compute.rows import Rows, numbers
+from outpace.compute.vectors import clear_rows, compound, copy_rows, dot
+from outpace.mandate.costs import CostRates
 from outpace.rollout.arguments import as_network, cost_table, shape_of
-from outpace.rollout.jit import kernel, stage
-from outpace.rollout.layout import (
-    FEATURE_LIMITS,
-    FLOW,
-    RUIN_LEVEL,
-    YEARS,
-    Architecture,
-    Costs,
-    Head,
-)
+from outpace.rollout.layout import FEATURE_LIMITS, FLOW, RUIN_LEVEL, YEARS, Architecture, Head
 from outpace.rollout.money import amount_traded, drift, fees, grow, receive, trade
 from outpace.rollout.records import ASSET_ROWS, Account, Network, Scratch, carve_scratch
-from outpace.rollout.rows import Rows, numbers
-from outpace.rollout.vectors import clear_rows, compound, copy_rows, dot
 
 HOLD, PRO_RATA = -1, -2
 """Orders that name no target: make no trade; or trade only the cash flow, in proportion."""
@@ -51,7 +44,9 @@ class Entries:
 class Ledger:
     """Funds on many paths through one table of returns (rows, assets)."""
 
-    def __init__(self, returns: Floats, period_years: float, costs: Costs, wealth: Floats) -> None:
+    def __init__(
+        self, returns: Floats, period_years: float, costs: CostRates, wealth: Floats
+    ) -> None:
         self.wealth: Floats = np.array(wealth, np.float64)
         self.holdings: Floats = np.zeros((len(wealth), returns.shape[1]))
         self._returns = np.ascontiguousarray(returns, np.float64)

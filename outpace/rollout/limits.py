@@ -3,12 +3,12 @@
 Feasible weights stay as they are. `layout.Region` describes the numbers used here.
 """
 
-from outpace.rollout.jit import stage
-from outpace.rollout.lanes import Lanes, filled, maximum, where
+from outpace.compute.jit import stage
+from outpace.compute.lanes import Lanes, filled, maximum, where
+from outpace.compute.rows import Rows
+from outpace.compute.vectors import dot
 from outpace.rollout.layout import ANCHOR, MATRICES, PER_FALL, PER_RISE
 from outpace.rollout.records import Network, table_row
-from outpace.rollout.rows import Rows
-from outpace.rollout.vectors import dot
 
 _ROUNDING = 1e-6
 

@@ -4,10 +4,10 @@ The kernel sums it while the wealth is in registers. In torch it would take a th
 whole rollout, and on one thread.
 """
 
-from outpace.rollout.jit import stage
-from outpace.rollout.lanes import Lanes, maximum, minimum, where
+from outpace.compute.jit import stage
+from outpace.compute.lanes import Lanes, maximum, minimum, where
+from outpace.compute.rows import Rows
 from outpace.rollout.layout import SHORTFALL, SURPLUS, TARGET, YEARS
-from outpace.rollout.rows import Rows
 
 
 @stage

@@ -1,10 +1,10 @@
 """The accounting of one step: cash flows, trading costs, fees, growth and drift."""
 
-from outpace.rollout.jit import stage
-from outpace.rollout.lanes import Lanes, filled, maximum, where
+from outpace.compute.jit import stage
+from outpace.compute.lanes import Lanes, filled, maximum, where
+from outpace.compute.rows import Rows
 from outpace.rollout.layout import BORROW_RATE, FLOW, RUIN_LEVEL, TRADING_RATE, YEARS
 from outpace.rollout.records import Account, Network, Scratch, table_row
-from outpace.rollout.rows import Rows
 
 
 @stage

@@ -9,22 +9,15 @@ import torch
 from torch import Tensor
 
 from outpace.arrays import Floats
+from outpace.compute.launch import large_empty, launch, launcher_for, scratch_memory
+from outpace.compute.tiles import LANES, tiles_for
+from outpace.mandate.costs import CostRates
 from outpace.rollout.arguments import asset_table, check_fit, scratch_rows, shape_of
-from outpace.rollout.launch import large_empty, launch, launcher_for, scratch_memory
-from outpace.rollout.layout import (
-    BENCHMARK_MISSES,
-    LANES,
-    MISSES,
-    Architecture,
-    Costs,
-    Detail,
-    Pass,
-    tiles_for,
-)
-from outpace.rollout.paths import Paths
+from outpace.rollout.layout import BENCHMARK_MISSES, MISSES, Architecture, Detail, Pass
+from outpace.rollout.program import roll_tile
 from outpace.rollout.records import Account, Seeds
-from outpace.rollout.tiles import roll_tile
 from outpace.rollout.traces import Story, Trace
+from outpace.scenarios.paths import Paths
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +26,7 @@ class Rollout:
 
     architecture: Architecture
     calendar: Floats
-    costs: Costs = field(default_factory=Costs)
+    costs: CostRates = field(default_factory=CostRates)
     opening: float = 1.0
 
     def forward(self, parameters: Tensor, paths: Paths, detail: Detail = Detail.NOTHING) -> Trace:

@@ -1,28 +1,10 @@
 """The named groups of values that stages pass to each other. A flag in them is 0 or 1."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from numpy.typing import NDArray
-
-from outpace.arrays import Floats
-from outpace.rollout.jit import stage
-from outpace.rollout.layout import FEATURE_LIMITS, LANES
-from outpace.rollout.rows import Rows, lane_rows, skip
-
-Program = Callable[..., None]
-"""A stage that takes a `Seat` and then arrays and numbers, and does that seat's share of work."""
-
-
-class Seat(NamedTuple):
-    """The paths that one call of a program works on: a `lane` of a `tile`, or with None all of it.
-
-    `slot` numbers its scratch memory.
-    """
-
-    tile: int
-    slot: int
-    lane: int | None
+from outpace.compute.jit import stage
+from outpace.compute.rows import Rows, skip
+from outpace.rollout.layout import FEATURE_LIMITS
 
 
 class Network(NamedTuple):
@@ -66,13 +48,6 @@ class Scratch(NamedTuple):
     holdings: Rows
 
 
-class Track(NamedTuple):
-    """A seat's part of a (dates, paths) array: its value at date k is `rows[k * stride]`."""
-
-    rows: Rows
-    stride: int
-
-
 class Seeds(NamedTuple):
     """The loss's derivatives for the rollout's outputs, where a backward pass begins.
 
@@ -86,24 +61,6 @@ class Seeds(NamedTuple):
 
 ASSET_ROWS = 5
 """How many fields of `Scratch` have a row for each asset."""
-
-
-@stage
-def own_rows(tiled: NDArray[Any], seat: Seat) -> Rows:
-    """The seat's part of a (tiles, ..., LANES) array."""
-    return lane_rows(tiled[seat.tile], seat.lane)
-
-
-@stage
-def own_memory(memory: Floats, seat: Seat) -> Rows:
-    return lane_rows(memory[seat.slot], seat.lane)
-
-
-@stage
-def track(array: Floats, seat: Seat) -> Track:
-    """The seat's part of a (dates, paths) array. A single row serves for every date."""
-    stride = array.shape[1] // LANES if len(array) > 1 else 0
-    return Track(skip(lane_rows(array, seat.lane), seat.tile), stride)
 
 
 @stage

@@ -6,9 +6,11 @@ out; assets grow and fees accrue. Wealth is recorded at the end, before the next
 
 from typing import NamedTuple
 
+from outpace.compute.jit import stage
+from outpace.compute.lanes import Lanes, filled, where
+from outpace.compute.rows import Rows, skip
+from outpace.compute.vectors import dot
 from outpace.rollout.decision import decide, decide_adjoint, observe, observe_adjoint
-from outpace.rollout.jit import stage
-from outpace.rollout.lanes import Lanes, filled, where
 from outpace.rollout.money import (
     drift_adjoint,
     fees,
@@ -24,8 +26,6 @@ from outpace.rollout.records import (
     Network,
     Scratch,
 )
-from outpace.rollout.rows import Rows, skip
-from outpace.rollout.vectors import dot
 
 
 class Step(NamedTuple):

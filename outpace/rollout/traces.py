@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from outpace.arrays import Floats
-from outpace.rollout.paths import untile
+from outpace.scenarios.paths import untile
 
 
 @dataclass(frozen=True)

@@ -9,17 +9,18 @@ import torch
 from torch import Tensor
 
 from outpace.arrays import Floats, Integers
-from outpace.rollout.jit import stage
-from outpace.rollout.lanes import filled, maximum
-from outpace.rollout.launch import large_empty, launch, on_device, scratch_memory
-from outpace.rollout.layout import LANES
-from outpace.rollout.paths import Paths
-from outpace.rollout.records import Seat, own_memory, own_rows
-from outpace.rollout.rows import Rows, numbers, skip
-from outpace.rollout.vectors import compound, copy_rows, dot
-from outpace.scenarios.gather import QUAD, gather
-from outpace.scenarios.normals import normals, path_numbers
-from outpace.scenarios.streams import next_row, path_seed, resample_rows, restart_threshold
+from outpace.compute.gather import QUAD, gather
+from outpace.compute.jit import stage
+from outpace.compute.lanes import filled, maximum
+from outpace.compute.launch import large_empty, launch, on_device, scratch_memory
+from outpace.compute.normals import normals, path_numbers
+from outpace.compute.rows import Rows, numbers, skip
+from outpace.compute.streams import path_seed
+from outpace.compute.tiles import LANES
+from outpace.compute.vectors import compound, copy_rows, dot
+from outpace.compute.work_items import WorkItem, own_memory, own_rows
+from outpace.scenarios.blocks import next_row, resample_rows, restart_threshold
+from outpace.scenarios.paths import Paths
 
 _DOUBT_STREAM = 0x5555_5555_5555_5555  # Sets the key of the means apart from that of the rows.
 
@@ -103,7 +104,7 @@ class Bootstrap:
 
 @stage
 def _draw_returns(
-    seat: Seat,
+    item: WorkItem,
     returns: Floats,
     history: Floats,
     benchmark: Floats,
@@ -116,7 +117,7 @@ def _draw_returns(
     """A step carries the signals of its first row."""
     key, threshold, assets = settings
     (length, width), columns, out_width = history.shape, len(benchmark), returns.shape[2]
-    seed, totals = path_seed(key, paths, seat), own_memory(memory, seat)
+    seed, totals = path_seed(key, paths, item), own_memory(memory, item)
     row, latest = filled(seed, 0), skip(totals, width)
     for step in range(len(dates) - 1):
         start, stop = dates[step], dates[step + 1]
@@ -125,8 +126,8 @@ def _draw_returns(
             gather(numbers(history), width, row, latest if period > start else totals)
             if period > start:
                 compound(totals, latest, columns)
-        _shift(totals, own_rows(shifts, seat), shifts.shape[1], stop - start)
-        out = skip(own_rows(returns, seat), step * out_width)
+        _shift(totals, own_rows(shifts, item), shifts.shape[1], stop - start)
+        out = skip(own_rows(returns, item), step * out_width)
         copy_rows(totals, out, assets)
         out[assets] = dot(numbers(benchmark), totals, columns)
         copy_rows(skip(totals, columns), skip(out, assets + 1), out_width - assets - 1)

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from outpace.arrays import Floats
-from outpace.rollout.launch import on_device
-from outpace.rollout.layout import LANES
-from outpace.rollout.paths import Paths
+from outpace.compute.launch import on_device
+from outpace.compute.normals import normals, path_numbers
+from outpace.compute.tiles import LANES
 from outpace.scenarios.diffusion import Market
-from outpace.scenarios.normals import normals, path_numbers
+from outpace.scenarios.paths import Paths
 
 
 @dataclass(frozen=True)

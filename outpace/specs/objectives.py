@@ -1,4 +1,4 @@
-"""What an `rcnn` job minimises. `outpace.rcnn.objectives` computes each."""
+"""What an `rcnn` job minimises. `outpace.mandate.objectives` computes each."""
 
 from typing import Annotated, Literal, Self
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from outpace import devices
-from outpace.rollout.layout import LANES
+from outpace.compute.tiles import LANES
 from tests.rollout.cases import EXTRAS, make_case
 
 PROGRAMS = 3  # The rollout, the bootstrap and the uniforms.
@@ -22,7 +22,7 @@ def test_every_program_compiles_to_one_piece_of_ptx(simulator):
 
 def test_no_two_threads_write_to_the_same_place(simulator, monkeypatch):
     """They run one after another here, so a race would otherwise go unseen."""
-    from outpace.rollout import cuda  # Needs numba-cuda.
+    from outpace.compute import cuda
 
     arrays, view, threads, checked = [], cuda.view, simulator.threads, []
 
@@ -32,9 +32,9 @@ def test_no_two_threads_write_to_the_same_place(simulator, monkeypatch):
 
     def one_by_one(blocks, block_size):
         written = [np.zeros(len(each), bool) for each in arrays]
-        for seat in threads(blocks, block_size):
+        for item in threads(blocks, block_size):
             before = [each.copy() for each in arrays]
-            yield seat
+            yield item
             for array, old, taken in zip(arrays, before, written, strict=True):
                 assert not (taken & (array != old)).any()
                 taken |= array != old

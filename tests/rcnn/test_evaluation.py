@@ -9,8 +9,8 @@ import torch
 from scipy.optimize import minimize
 
 import outpace
+from outpace.mandate.objectives import build_loss
 from outpace.metrics import annual_return, tail_mean
-from outpace.rcnn.objectives import build_loss
 from outpace.rollout.autograd import roll_out
 from outpace.specs.objectives import Cumulative
 from tests.oracles import paper

@@ -1,9 +1,9 @@
 import pytest
 
 import outpace
-from outpace import sweep
 from outpace.data.samples import EXAMPLE_JOB
 from outpace.errors import DivergedError
+from outpace.jobs import sweep
 from outpace.specs.sweep import SweepRequest
 from tests.report.reading import Reading, drawn, shown
 

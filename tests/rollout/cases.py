@@ -6,14 +6,16 @@ import numpy as np
 import torch
 from hypothesis import strategies as st
 
-from outpace.rcnn import calendar as calendars
-from outpace.rcnn.funding import Funding
-from outpace.rcnn.limits import read_limits
-from outpace.rcnn.region import find_region
+from outpace.compute.tiles import LANES
+from outpace.mandate.cash_flows import Funding
+from outpace.mandate.costs import CostRates
+from outpace.mandate.limits import read_limits
+from outpace.mandate.region import find_region
+from outpace.rollout import calendar as calendars
 from outpace.rollout.autograd import roll_out
-from outpace.rollout.layout import FLOW, LANES, TARGET, Architecture, Costs, Head
+from outpace.rollout.layout import FLOW, TARGET, Architecture, Head
 from outpace.rollout.passes import Rollout
-from outpace.rollout.paths import Paths
+from outpace.scenarios.paths import Paths
 from outpace.specs.mandate import Constraints
 from tests.oracles import fund
 
@@ -152,7 +154,7 @@ def make_case(seed, assets, hidden, max_long, steps, paths, volatility, limit=1e
     network = Architecture.of_policy(
         assets, tuple(hidden), max_long, signals, "holdings" in extras, region
     )
-    costs = Costs(
+    costs = CostRates(
         random.uniform(0, 0.02, assets) * ("trading" in extras),
         random.uniform(0, 0.1, assets) * ("fees" in extras),
         0.02 * ("fees" in extras),

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 import torch
 
+from outpace.mandate.costs import CostRates
 from outpace.rcnn.constant_mix import holding_constant
 from outpace.rollout.autograd import roll_out
-from outpace.rollout.layout import Architecture, Costs
+from outpace.rollout.layout import Architecture
 from outpace.rollout.passes import Rollout
 from tests.rollout.cases import as_paths, plain_calendar
 
@@ -15,7 +16,7 @@ def hold(weights, returns, opening=100.0, flows=0.0, dt=1.0, **costs):
     """The wealth, the benchmark's in a flat market, and the story of one path."""
     network = Architecture.of_policy(len(weights), (), 1)
     calendar = plain_calendar(len(returns), 3, dt, opening, flows)
-    mix = holding_constant(Rollout(network, calendar, Costs(**costs), opening))
+    mix = holding_constant(Rollout(network, calendar, CostRates(**costs), opening))
     paths = as_paths(np.pad(np.array(returns, float), [(0, 0), (0, 1)])[:, :, None])
     weights = torch.tensor(weights, dtype=torch.float64)
     fund = roll_out(weights, mix, paths)

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from outpace.errors import InvalidRequestError
-from outpace.rcnn.limits import read_limits
+from outpace.mandate.limits import read_limits
+from outpace.mandate.region import find_region
 from outpace.rcnn.network import right_inverse
-from outpace.rcnn.region import find_region
 from outpace.rollout.allocation import allocate
 from outpace.rollout.layout import Architecture
 from outpace.specs.mandate import Constraints

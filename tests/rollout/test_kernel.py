@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from outpace.compute import cpu
 from outpace.rcnn.network import right_inverse
-from outpace.rollout import cpu
 from outpace.rollout.allocation import allocate
 from outpace.rollout.layout import Architecture
 from tests.rollout.cases import EXTRAS, RUNS, SHAPES, assert_close, make_case, plain_calendar

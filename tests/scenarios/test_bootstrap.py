@@ -6,8 +6,8 @@ from arch.bootstrap import optimal_block_length
 from scipy import signal, stats
 
 from outpace.scenarios.block_size import estimate_block_size
+from outpace.scenarios.blocks import resample_rows
 from outpace.scenarios.bootstrap import Bootstrap
-from outpace.scenarios.streams import resample_rows
 
 ROWS = 50
 

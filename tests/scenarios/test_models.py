@@ -6,12 +6,12 @@ import pytest
 from scipy import stats
 
 import outpace
+from outpace.compute.normals import normals, path_numbers
 from outpace.errors import InvalidRequestError
-from outpace.rollout.paths import untile
 from outpace.scenarios import regularisation
 from outpace.scenarios.bootstrap import Bootstrap
 from outpace.scenarios.diffusion import Market
-from outpace.scenarios.normals import normals, path_numbers
+from outpace.scenarios.paths import untile
 from outpace.scenarios.simulation import Simulation
 from outpace.specs.scenarios import Parametric, Regularisation
 

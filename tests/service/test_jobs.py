@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from app.local_server import local_server
 from outpace.errors import DivergedError
-from outpace.jobs import run
+from outpace.jobs.running import run
 from outpace.progress import Progress
 from outpace.specs.service import Job
 from tests.service.waiting import (

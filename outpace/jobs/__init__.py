@@ -1,0 +1,1 @@
+"""The kinds of job, and running one. The library call and the workers both come through here."""

@@ -1,0 +1,38 @@
+"""A policy that holds the same weights at every state."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from outpace.policies.file import Tensors, pack
+from outpace.policies.orders import valued, with_orders
+from outpace.specs.parsing import parse
+from outpace.specs.policies import (
+    Allocation,
+    AllocationRequest,
+    Allocations,
+    ConstantTerms,
+)
+
+
+@dataclass(frozen=True)
+class ConstantPolicy:
+    terms: ConstantTerms
+
+    def allocate(self, request: AllocationRequest | Mapping[str, Any]) -> Allocations:
+        """The same weights at every state."""
+        answer, allocations = Allocation(weights=self.terms.weights, outside_training=False), []
+        for at, state in enumerate(parse(AllocationRequest, request).states):
+            valued(state, f"/states/{at}")
+            allocations.append(with_orders(answer, state, {}, f"/states/{at}"))
+        return Allocations(allocations=allocations)
+
+    def to_bytes(self) -> bytes:
+        weights = [self.terms.weights[name] for name in self.terms.assets]
+        return pack(self.terms, {"weights": np.array(weights)})
+
+    @classmethod
+    def restore(cls, terms: object, tensors: Tensors) -> "ConstantPolicy":
+        return cls(ConstantTerms.model_validate(terms))

@@ -1,0 +1,192 @@
+"""A trained policy: what it answers, and the form in which it is stored."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from outpace.arrays import Floats
+from outpace.errors import InvalidRequestError, name_some, require_among
+from outpace.mandate.costs import read_costs
+from outpace.mandate.region import Region
+from outpace.policies.file import Tensors, layer_tensors, layers_in, pack
+from outpace.policies.orders import valued, with_orders
+from outpace.rollout import calendar as calendars
+from outpace.rollout.allocation import allocate
+from outpace.rollout.layout import FEATURE_LIMITS, Architecture
+from outpace.specs.objectives import beta_of
+from outpace.specs.parsing import in_bulk, parse
+from outpace.specs.policies import Allocation, AllocationRequest, Allocations, RcnnTerms, State
+
+_TIME_SLACK = 1e-6
+_FEATURE_SLACK = 1e-4  # Training's float32 features differ from these in their last digits.
+
+
+@dataclass(frozen=True)
+class SignalScaling:
+    """Standardises signals by their training years."""
+
+    centre: Floats
+    scale: Floats
+
+    @classmethod
+    def of(cls, signals: Floats) -> "SignalScaling":
+        spread = signals.std(axis=0)
+        return cls(signals.mean(axis=0), np.where(np.ptp(signals, axis=0) > 0, spread, 1))
+
+    def apply(self, signals: Floats) -> Floats:
+        return (signals - self.centre) / self.scale
+
+
+@dataclass(frozen=True, eq=False)
+class RcnnPolicy:
+    """Maps the state to weights.
+
+    `times` holds the rebalancing dates and the horizon, in years, and `calendar` a row for each.
+    """
+
+    terms: RcnnTerms
+    parameters: Floats
+    times: Floats
+    calendar: Floats
+    signals: SignalScaling
+    region: Region | None
+
+    @cached_property
+    def architecture(self) -> Architecture:
+        terms = self.terms
+        hidden, max_long = tuple(terms.network.hidden), terms.constraints.max_long
+        extras = len(terms.signals), terms.sees_holdings, self.region
+        return Architecture.of_policy(len(terms.assets), hidden, max_long, *extras)
+
+    @in_bulk()
+    def allocate(self, request: AllocationRequest | Mapping[str, Any]) -> Allocations:
+        """The weights at each state, from the same kernel that trained them, in float64."""
+        asked: AllocationRequest = parse(AllocationRequest, request)
+        pointers = [f"/states/{at}" for at in range(len(asked.states))]
+        rows = np.array(
+            [
+                self._numbers(valued(*each), each[1])
+                for each in zip(asked.states, pointers, strict=True)
+            ]
+        ).T
+        rows[1:3] /= self._scale(asked.initial_wealth)
+        weights, outside = self.weights_at(rows[0], rows[1:])
+        names = sorted(self.terms.assets)
+        by_state = weights[np.argsort(self.terms.assets)].T.tolist()
+        rates = dict(
+            zip(
+                names, np.asarray(read_costs(self.terms.costs, names).trading).tolist(), strict=True
+            )
+        )
+        answers = (
+            Allocation(weights=dict(zip(names, each, strict=True)), outside_training=flag)
+            for each, flag in zip(by_state, outside.tolist(), strict=True)
+        )
+        return Allocations(
+            allocations=[
+                with_orders(answer, state, rates, pointer)
+                for answer, state, pointer in zip(answers, asked.states, pointers, strict=True)
+            ]
+        )
+
+    def weights_at(self, times: Floats, states: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+        """The weights (assets, states), and which states lie outside training.
+
+        The rows of `states` are wealth and benchmark wealth in the policy's money, the signals,
+        and the held weights if it sees them.
+        """
+        states, signals = states.copy(), slice(2, 2 + len(self.terms.signals))
+        states[:2] /= self.terms.money_unit
+        states[signals] = self.signals.apply(states[signals].T).T
+        dates = calendars.rows_at(self.calendar, self.times, times, _TIME_SLACK)
+        held, weights = allocate(self.architecture, self.parameters, dates, states)
+        free, _ = allocate(self.architecture, self.parameters, calendars.unlimited(dates), states)
+        return weights, np.abs(held - free).max(axis=0) > _FEATURE_SLACK
+
+    def to_bytes(self) -> bytes:
+        tensors = layer_tensors(self.architecture.layers(self.parameters)) | {"times": self.times}
+        tensors |= {
+            f"calendar.{name}": self.calendar[:, at] for name, at in calendars.COLUMNS.items()
+        }
+        for prefix, part in ("signals", self.signals), ("region", self.region):
+            tensors |= (
+                {f"{prefix}.{name}": each for name, each in vars(part).items()} if part else {}
+            )
+        return pack(self.terms, tensors)
+
+    @classmethod
+    def restore(cls, terms: object, tensors: Tensors) -> "RcnnPolicy":
+        def part(kind: Any, prefix: str) -> Any:
+            return kind(*(tensors[f"{prefix}.{field.name}"] for field in fields(kind)))
+
+        dates, features = tensors["calendar.low"].shape
+        calendar = np.empty((dates, FEATURE_LIMITS + 2 * features))
+        for name, column in calendars.COLUMNS.items():
+            calendar[:, column] = tensors[f"calendar.{name}"]
+        return cls(
+            RcnnTerms.model_validate(terms),
+            np.concatenate(layers_in(tensors), axis=None),
+            tensors["times"],
+            calendar,
+            part(SignalScaling, "signals"),
+            part(Region, "region") if "region.anchor" in tensors else None,
+        )
+
+    def _scale(self, initial_wealth: float | None) -> float:
+        if initial_wealth is None:
+            return 1
+        if not self.terms.initial_wealth:
+            raise InvalidRequestError(
+                "This policy starts from nothing; give money in its own units.", "/initial_wealth"
+            )
+        return initial_wealth / self.terms.initial_wealth
+
+    def _numbers(self, state: State, pointer: str) -> list[float]:
+        """The time, then a state as `weights_at` takes it."""
+        terms = self.terms
+        if state.time is None or state.wealth is None:
+            raise InvalidRequestError("This policy needs the time and the wealth.", pointer)
+        if state.time > terms.horizon_years + _TIME_SLACK:
+            raise InvalidRequestError(
+                f"Time {state.time:g} is past the horizon of {terms.horizon_years:g} years. Time "
+                "counts years since the mandate began.",
+                f"{pointer}/time",
+            )
+        if state.benchmark_wealth is None and beta_of(terms.objective) is not None:
+            raise InvalidRequestError(
+                "This policy needs benchmark_wealth.", f"{pointer}/benchmark_wealth"
+            )
+        signals = state.signals or {}
+        if set(signals) != set(terms.signals):
+            raise InvalidRequestError(
+                f"This policy's signals are: {name_some(terms.signals) or 'none'}.",
+                f"{pointer}/signals",
+            )
+        held = (
+            self._held_weights(state.holdings, f"{pointer}/holdings") if terms.sees_holdings else []
+        )
+        return [
+            state.time,
+            state.wealth,
+            state.benchmark_wealth or 0,
+            *map(signals.__getitem__, terms.signals),
+            *held,
+        ]
+
+    def _held_weights(self, holdings: dict[str, float] | None, pointer: str) -> list[float]:
+        if holdings is None:
+            raise InvalidRequestError(
+                "This policy weighs trading costs, so it needs the holdings; give {} for all cash.",
+                pointer,
+            )
+        require_among(holdings, self.terms.assets, "the policy's assets", pointer)
+        total, gross = sum(holdings.values()), sum(map(abs, holdings.values()))
+        if gross and total <= 1e-6 * gross:
+            raise InvalidRequestError("The holdings must be worth more than 0 in all.", pointer)
+        if self.terms.constraints.max_long == 1 and gross > total:
+            raise InvalidRequestError("This policy is long-only; close the shorts first.", pointer)
+        return [holdings.get(name, 0) / (total or 1) for name in self.terms.assets]

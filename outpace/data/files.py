@@ -8,7 +8,8 @@ from dataclasses import replace
 import pandas as pd
 
 from outpace.data.archives import MOST_BYTES, Allowance, File, is_zip, unpacked
-from outpace.data.frames import as_panel, finished, frame_figures, require_values
+from outpace.data.building import as_panel, finished, require_values
+from outpace.data.frames import frame_figures
 from outpace.data.panel import MOST_CELLS, Panel
 from outpace.data.reading import documents, workbooks
 from outpace.data.reading.choosing import choose_table

@@ -1,27 +1,16 @@
-"""From figures to a checked panel. Every source of data comes through here."""
+"""Panels from DataFrames that have one column an asset."""
 
-import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
-
-import numpy as np
 import pandas as pd
 
-from outpace.data import closures, findings, plausibility
-from outpace.data.dates import Dates, infer_frequency
-from outpace.data.joining import join
+from outpace.data.building import as_panel, finished, require_values
 from outpace.data.panel import Panel
 from outpace.data.reading.documents import frame_table
 from outpace.data.reading.figures import Figures, read_figures
 from outpace.data.reading.numbers import proven_mark
 from outpace.data.reading.series import Series
 from outpace.data.reading.timeline import in_order, read_timeline
-from outpace.errors import InvalidDataError, name_some
+from outpace.errors import InvalidDataError
 from outpace.specs.data import ReadOptions
-
-_BLOCK_ROWS = 32
-_UNWRITABLE = re.compile("[\x00-\x1f\ud800-\udfff]")
 
 
 def from_frame(frame: pd.DataFrame, options: ReadOptions) -> Panel:
@@ -44,128 +33,3 @@ def frame_figures(frame: pd.DataFrame, options: ReadOptions) -> Figures:
     return read_figures(
         table, timeline, series, options, options.decimal_mark or proven_mark(columns)
     )
-
-
-def require_values(options: ReadOptions) -> None:
-    if options.values is None:
-        raise InvalidDataError(
-            "Say what the numbers are: values=returns or values=prices.", "/values"
-        )
-    if options.values == "prices" and options.unit == "percent":
-        raise InvalidDataError("unit=percent applies to returns; leave it out for prices.", "/unit")
-
-
-def as_panel(figures: Figures, options: ReadOptions) -> Panel | None:
-    """None if the options choose none of its columns."""
-    require_values(options)
-    _check_names(figures.assets)
-    given = Panel(
-        figures.values,
-        tuple(figures.assets),
-        figures.dates,
-        _frequency(figures.dates, options),
-        figures.remarks,
-        signals=tuple(name for name in figures.assets if name in options.signals),
-    )
-    if options.columns:
-        wanted = {*options.columns, *options.signals}
-        given = given.columns([name for name in given.assets if name in wanted])
-    if not given.assets:
-        return None
-    given = given.remarking(*findings.uneven_rows(given))
-    if options.values == "prices":
-        levels, panel = given.extremes, _from_prices(given)
-        doubts = plausibility.check_prices(panel, levels, options)
-    else:
-        panel, doubts = given, plausibility.check_returns(given, figures.with_sign, options)
-    return panel.remarking(*doubts, *findings.jumps(panel))
-
-
-def finished(panels: Sequence[Panel], options: ReadOptions) -> Panel:
-    """Joins the panels of one reading, and checks the options that speak of them all."""
-    if not panels:
-        raise InvalidDataError(
-            f"No column is named {name_some(options.columns)}; leave columns out to see the names."
-            if options.columns
-            else "Give at least one file.",
-            "/columns" if options.columns else None,
-        )
-    panel = join(panels)
-    panel.require_columns(options.signals, "/signals")
-    panel.require_columns(options.columns, "/columns")
-    return findings.with_gaps_noted(_named(panel, options.asset) if options.asset else panel)
-
-
-def _named(panel: Panel, name: str) -> Panel:
-    old, *others = panel.holdable or panel.assets
-    if others:
-        raise InvalidDataError(
-            f"asset names the one asset of a file, and here are {name_some([old, *others])}. Leave "
-            "it out, or choose one with columns.",
-            "/asset",
-        )
-    assets, signals = (
-        tuple(name if each == old else each for each in names)
-        for names in (panel.assets, panel.signals)
-    )
-    _check_names(assets)
-    return replace(
-        panel,
-        assets=assets,
-        signals=signals,
-        remarks=tuple(remark.renaming(old, name) for remark in panel.remarks),
-        closures={name: panel.closures[old]} if old in panel.closures else {},
-    )
-
-
-def _check_names(names: Sequence[str]) -> None:
-    for position, name in enumerate(names, 1):
-        if not 0 < len(name) <= 200 or _UNWRITABLE.search(name):
-            raise InvalidDataError(
-                f"Asset column {position} needs a name of 1 to 200 characters, on one line."
-            )
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InvalidDataError(f"More than one column is named {name_some(repeated)}.")
-
-
-def _frequency(dates: Dates | None, options: ReadOptions) -> float:
-    implied = None if dates is None else infer_frequency(dates)
-    stated = options.periods_per_year
-    if stated and implied and not 2 / 3 < stated / implied < 3 / 2:
-        raise InvalidDataError(
-            f"periods_per_year is {stated:g}, but the dates give {implied:g} a year. Leave it out; "
-            "a derived data set can have a lower frequency, and rebalances_per_year sets how often "
-            "a job trades.",
-            "/periods_per_year",
-        )
-    if frequency := stated or implied:
-        return float(frequency)
-    reason = "There are no dates" if dates is None else "The dates have no regular frequency"
-    raise InvalidDataError(f"{reason}; give periods_per_year, such as 12.", "/periods_per_year")
-
-
-def _from_prices(given: Panel) -> Panel:
-    """The returns take the place of the prices in memory."""
-    if len(given) < 2:
-        raise InvalidDataError("Found 1 row of prices, and a return needs two.")
-    prices, signals = given.returns, np.isin(given.assets, given.signals)
-    lowest, highest = given.extremes
-    if np.isinf([lowest, highest]).any():
-        given.refuse_cells(np.isinf(prices), "is not a finite number.")
-    if (lowest[~signals] <= 0).any():
-        reason = (
-            "cannot be a price. Leave it empty for a gap; if these are returns, say values=returns."
-        )
-        given.refuse_cells((prices <= 0) & ~signals, reason, "/values")
-    with np.errstate(all="ignore"):
-        closed, returns = closures.in_prices(given), prices[:-1]
-        for start in range(0, len(returns), _BLOCK_ROWS):
-            earlier = returns[start : start + _BLOCK_ROWS]
-            later = prices[start + 1 : start + 1 + _BLOCK_ROWS]
-            earlier[:] = np.where(signals, later, later / earlier - 1)
-    opened = None if given.dates is None else str(given.dates[0])
-    panel = replace(given.rows(1, len(given)), returns=returns, first_row=1)
-    panel = replace(panel, opened=opened, closures=closed)
-    if np.isinf(panel.extremes).any():
-        panel.refuse_cells(np.isinf(returns), "is the return that its prices imply.")
-    return panel

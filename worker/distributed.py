@@ -8,7 +8,7 @@ from typing import Any
 from billiard.util import get_logger as get_pool_logger
 from celery import signals
 
-from app.broker import WAKE_TASK, make_celery
+from app.background.broker import WAKE_TASK, make_celery
 from app.settings import Settings
 from app.store.database import UNAVAILABLE
 from app.store.queue import CPU_QUEUE

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from sqlalchemy.orm import Session
 
-from app.repeater import Repeater
+from app.background.repeater import Repeater
 from app.settings import Settings
 from app.store import workers
 from app.store.database import UNAVAILABLE, Database, connect

@@ -17,7 +17,7 @@ def serve(
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
 ) -> None:
     """Run the API, and also a worker unless OUTPACE_BROKER_URL is set."""
-    from app import serving
+    from app.api import serving
     from app.logs import configure_logging
     from app.settings import read_settings
 
@@ -40,6 +40,6 @@ def worker(
 @commands.command(rich_help_panel=PANEL)
 def demo() -> None:
     """Train a 130/30 policy on sample data, through a temporary server, and print the result."""
-    from app.demo import run_demo
+    from app.cli.demo import run_demo
 
     run_demo()

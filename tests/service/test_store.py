@@ -9,13 +9,13 @@ from alembic.migration import MigrationContext
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.background.housekeeping import Housekeeper
 from app.settings import Settings
 from app.store import jobs, queue, submission, workers
 from app.store.database import UNAVAILABLE, connect, migrate, open_database
 from app.store.datasets import install_samples
 from app.store.lookup import find
 from app.store.tables import JobRow, PolicyRow, ResultRow, Table
-from app.sweeper import Sweeper
 from outpace.data.samples import EXAMPLE_JOB
 from outpace.errors import InvalidRequestError, NotFoundError, QueueFullError
 from outpace.specs.rcnn import RcnnRequest
@@ -184,13 +184,15 @@ def test_a_worker_frozen_in_a_transaction_holds_up_no_other_job(postgres_url):
 
 
 def test_leases_do_not_expire_over_an_outage_or_a_sleep(do, engine, monkeypatch):
-    job, sweeper = submit(do), Sweeper(open_database(engine), lease_seconds=15)
+    job, housekeeper = submit(do), Housekeeper(open_database(engine), lease_seconds=15)
     do(queue.claim, "cpu", -1)
 
     def status_after(times):
         for moment in times:
-            monkeypatch.setattr("app.sweeper.time", SimpleNamespace(time=lambda at=moment: at))
-            sweeper.tidy()
+            monkeypatch.setattr(
+                "app.background.housekeeping.time", SimpleNamespace(time=lambda at=moment: at)
+            )
+            housekeeper.tidy()
         return do(find, JobRow, "ann", job).status
 
     assert status_after([*range(100, 115), *range(5000, 5015)]) == "running"

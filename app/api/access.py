@@ -11,8 +11,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app import problems
-from app.batched import Batched
+from app.api import errors
+from app.api.batched import Batched
 from app.store import keys
 from app.store.database import UNAVAILABLE, Database
 from app.store.tables import LOCAL_OWNER
@@ -83,7 +83,7 @@ class Access:
             try:
                 scope["state"]["owner"] = await self._admit(request)
             except (HTTPException, *UNAVAILABLE) as refusal:
-                app = problems.respond(request, refusal)
+                app = errors.respond(request, refusal)
         await app(scope, receive, send)
 
     async def _admit(self, request: Request) -> str | None:

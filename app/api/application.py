@@ -8,22 +8,22 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from app import openapi, problems
-from app.access import Access, RateLimit
-from app.body_limit import BodyLimit
-from app.metrics import RequestTimer, make_registry
-from app.repeater import Repeater
-from app.routes import datasets, health, jobs, pages, policies, reports
+from app.api import errors, openapi
+from app.api.access import Access, RateLimit
+from app.api.body_limit import BodyLimit
+from app.api.metrics import RequestTimer, make_registry
+from app.api.routes import datasets, health, jobs, pages, policies, reports
+from app.api.watching import Watcher
+from app.background.housekeeping import Housekeeper
+from app.background.repeater import Repeater
+from app.background.wakers import make_waker, wake_workers
 from app.settings import Settings
 from app.store.database import CONNECTIONS, Database
-from app.sweeper import Sweeper
-from app.wakers import make_waker, wake_workers
-from app.watching import Watcher
 from outpace import __version__
 from outpace.jobs.warm_up import warm_up_api
 
 _SPARED_CONNECTIONS = 6
-"""For the sweeper, the dispatcher, the batched readers and the metrics."""
+"""For housekeeping, the dispatcher, the batched readers and the metrics."""
 
 
 def create_api(
@@ -39,8 +39,8 @@ def create_api(
             # Requests only nudge it, so a slow or absent broker never delays or fails one.
             dispatcher = Repeater("wake the workers", lambda: wake_workers(database, waker), 1)
             stack.callback(dispatcher.close)
-            sweeper = Sweeper(database, settings.lease_seconds)
-            stack.callback(Repeater("tidy the jobs", sweeper.tidy, sweeper.seconds).close)
+            housekeeper = Housekeeper(database, settings.lease_seconds)
+            stack.callback(Repeater("tidy the jobs", housekeeper.tidy, housekeeper.seconds).close)
             Thread(target=warm_up_api, daemon=True).start()
             yield {
                 "settings": settings,
@@ -56,7 +56,7 @@ def create_api(
         summary="Finds the strategy that best beats a benchmark, and says how well it holds up.",
         version=__version__,
         lifespan=lifespan,
-        responses=problems.DOCUMENTED,
+        responses=errors.DOCUMENTED,
         docs_url=None,
         redoc_url=None,
     )
@@ -69,7 +69,7 @@ def create_api(
         always_closed=has_keys,
     )
     api.add_middleware(RequestTimer, registry=registry)
-    problems.install(api)
+    errors.install(api)
     for resource in health, jobs, reports, policies, datasets:
         api.include_router(resource.router)
     pages.install(api)

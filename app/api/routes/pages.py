@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 
 from outpace.report.html import ASSETS, security_policy
 
-_WEB = Path(__file__).parents[1] / "web"
+_WEB = Path(__file__).parents[2] / "web"
 _FOLDERS = {
     "/static/swagger": Path(fastapi_offline.__file__).parent / "static",
     "/static/theme": ASSETS,

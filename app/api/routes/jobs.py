@@ -9,7 +9,7 @@ from fastapi import APIRouter, Body, Depends, Header, Query, Request, Response
 from fastapi.openapi.models import Example
 from fastapi.sse import EventSourceResponse
 
-from app.routes.context import (
+from app.api.routes.context import (
     NOT_ENDED,
     TAKES_WAIT,
     Owner,
@@ -18,12 +18,12 @@ from app.routes.context import (
     in_transaction,
     not_ended,
 )
+from app.api.watching import Watcher
 from app.store import jobs
 from app.store.database import UNAVAILABLE
 from app.store.lookup import Paging, find, page
 from app.store.submission import submit
 from app.store.tables import JobRow
-from app.watching import Watcher
 from outpace.backtest.series import export
 from outpace.data.samples import EXAMPLE_BACKTEST, EXAMPLE_DEEP_JOB, EXAMPLE_JOB
 from outpace.errors import ConflictError

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import uvicorn
 
-from app.access import is_loopback
-from app.api import create_api
+from app.api.access import is_loopback
+from app.api.application import create_api
 from app.settings import Settings
 from app.store import keys
 from app.store.database import open_for_command

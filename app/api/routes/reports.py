@@ -4,7 +4,14 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
-from app.routes.context import NOT_ENDED, TAKES_WAIT, Owner, asked_wait, in_transaction, not_ended
+from app.api.routes.context import (
+    NOT_ENDED,
+    TAKES_WAIT,
+    Owner,
+    asked_wait,
+    in_transaction,
+    not_ended,
+)
 from app.store import reports
 from outpace.report.html import security_policy
 

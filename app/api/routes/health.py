@@ -5,7 +5,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from sqlalchemy import select
 
-from app.routes.context import Transaction
+from app.api.routes.context import Transaction
 
 router = APIRouter(tags=["health"])
 

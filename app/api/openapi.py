@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from app.routes.health import PROBES
+from app.api.routes.health import PROBES
 
 _KEY = {"type": "http", "scheme": "bearer", "description": "Needed once API keys are set up."}
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 
-from app.batched import Batched
+from app.api.batched import Batched
 from app.store import jobs
 from app.store.database import UNAVAILABLE, Database
 from app.store.lookup import is_id, not_found

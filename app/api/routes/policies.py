@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from app.routes.context import Owner, PageQuery, Transaction, in_transaction
+from app.api.routes.context import Owner, PageQuery, Transaction, in_transaction
 from app.store import policies
 from app.store.lookup import find, page
 from app.store.tables import AllocationRow, PolicyRow

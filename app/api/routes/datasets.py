@@ -10,7 +10,7 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from starlette.background import BackgroundTask
 from starlette.datastructures import UploadFile
 
-from app.routes.context import Owner, PageQuery, Transaction, in_transaction
+from app.api.routes.context import Owner, PageQuery, Transaction, in_transaction
 from app.store import datasets
 from app.store.lookup import find, page
 from app.store.tables import DatasetRow

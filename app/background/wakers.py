@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Protocol
 
-from app.broker import WAKE_TASK, make_celery
+from app.background.broker import WAKE_TASK, make_celery
 from app.settings import Settings
 from app.store.database import Database
 from app.store.queue import count_waiting

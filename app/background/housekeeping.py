@@ -9,7 +9,7 @@ from app.store.database import Database
 log = logging.getLogger(__name__)
 
 
-class Sweeper:
+class Housekeeper:
     """Call `tidy` every `seconds`."""
 
     def __init__(self, database: Database, lease_seconds: float) -> None:

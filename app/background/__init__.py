@@ -1,0 +1,1 @@
+"""What runs beside the requests: waking the workers, and housekeeping."""

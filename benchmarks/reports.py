@@ -40,7 +40,9 @@ def two_hundred_runs():
         "constraints.max_long": np.arange(10, 20) / 10,
     }
     request = SweepRequest(kind="sweep", job=job, vary={k: v.tolist() for k, v in vary.items()})
-    ending = sweep.Ending(None, outpace.run(job, market_data.paper_history()).result.model_dump())
+    ending = sweep.FinishedRun(
+        None, outpace.run(job, market_data.paper_history()).result.model_dump()
+    )
     return outpace.Outcome(request, sweep.gather(request, [ending] * 200), {})
 
 

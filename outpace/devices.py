@@ -5,52 +5,16 @@ from functools import cache
 from importlib.util import find_spec
 
 from outpace.errors import InvalidRequestError
-from outpace.specs.backtest import BacktestRequest
-from outpace.specs.base import Processor
-from outpace.specs.deep import DeepRequest
-from outpace.specs.kinds import JobRequest
-from outpace.specs.rcnn import RcnnRequest
-from outpace.specs.sweep import SweepRequest
+from outpace.specs.base import Device, Processor
 
 log = logging.getLogger(__name__)
 
-TEST_PATHS_PER_TRAINING_STEP = 5000
-"""From here on, testing is most of an `rcnn` job on the CPU. Only testing fills a card."""
-FEWEST_TEST_PATHS = 1_000_000
-CALIBRATION_RETURNS = 1_000_000
-"""Stocks times rows. From here on, a step of the autoencoders outlasts its launches."""
 
-
-def gains_from_gpu(request: JobRequest) -> bool:
-    """Whether `auto` should take a GPU for a request whose defaults are filled in.
-
-    No card has been timed, so the answer is yes only where wide, parallel work rules the job.
-    """
-    if isinstance(request, SweepRequest):
-        return gains_from_gpu(request.job)
-    if isinstance(request, RcnnRequest):
-        enough = max(TEST_PATHS_PER_TRAINING_STEP * request.training.steps, FEWEST_TEST_PATHS)
-        return request.scenarios.test_paths >= enough
-    if isinstance(request, DeepRequest) and request.market_map.type == "autoencoder":
-        returns = len(request.data.assets or []) * (request.calibration_periods or 0)
-        return returns >= CALIBRATION_RETURNS
-    return False
-
-
-def needs_gpu(request: JobRequest) -> bool:
-    """Whether the request, or a job inside it, says `cuda`."""
-    if isinstance(request, SweepRequest):
-        return needs_gpu(request.job)
-    if isinstance(request, BacktestRequest):
-        return any(map(needs_gpu, request.refitted_jobs))
-    return request.device == "cuda"
-
-
-def settle_device(request: RcnnRequest | DeepRequest) -> Processor:
-    """Where `request` runs in this process."""
-    if request.device == "cuda" and (fault := gpu_fault()):
+def settle_device(asked: Device, gains_from_gpu: bool) -> Processor:
+    """Where a job runs in this process, given its request's `device`."""
+    if asked == "cuda" and (fault := gpu_fault()):
         raise InvalidRequestError(f"{fault} Use the device auto or cpu.", "/device")
-    wanted = request.device == "cuda" or (request.device == "auto" and gains_from_gpu(request))
+    wanted = asked == "cuda" or (asked == "auto" and gains_from_gpu)
     return "cuda" if wanted and not gpu_fault() else "cpu"
 
 

@@ -1,8 +1,10 @@
 """How a job tells its caller how far it has got."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
+Item = TypeVar("Item")
 Listener = Callable[[float, str], None]
 """Called with the share of the job that is done and what it is doing."""
 
@@ -29,6 +31,12 @@ class Progress:
             self.on_loss(loss)
         if self.listener:
             self.listener(self._overall(done), self.stage)
+
+    def over(self, items: Sequence[Item]) -> Iterator[Item]:
+        """Yields `items`, and reports each as an equal share of the stage."""
+        for done, item in enumerate(items, 1):
+            yield item
+            self.report(done / len(items))
 
     def _overall(self, done: float) -> float:
         return round(self.start + done * (self.end - self.start), 6)

@@ -9,6 +9,7 @@ import outpace
 from outpace import devices
 from outpace.data.samples import EXAMPLE_BACKTEST, EXAMPLE_DEEP_JOB, EXAMPLE_JOB
 from outpace.errors import InvalidRequestError
+from outpace.jobs import kinds
 from outpace.specs.kinds import JobRequest
 from outpace.specs.parsing import parse
 
@@ -36,16 +37,16 @@ def no_gpu(monkeypatch):
 def test_auto_wants_a_gpu_only_for_wide_work():
     brief = EXAMPLE_JOB | {"training": {"steps": 20}}
     small = EXAMPLE_JOB, brief, EXAMPLE_DEEP_JOB, EXAMPLE_BACKTEST, swept(EXAMPLE_JOB)
-    assert not any(devices.gains_from_gpu(parse(JobRequest, job)) for job in small)
+    assert not any(kinds.gains_from_gpu(parse(JobRequest, job)) for job in small)
     large = MANY_PATHS, WIDE, swept(MANY_PATHS)
-    assert all(devices.gains_from_gpu(parse(JobRequest, job)) for job in large)
+    assert all(kinds.gains_from_gpu(parse(JobRequest, job)) for job in large)
 
 
 @pytest.mark.parametrize("wrap", [dict, swept, refitted])
 @pytest.mark.parametrize("device", ["auto", "cpu", "cuda"])
 def test_a_job_inside_another_can_need_the_gpu(wrap, device):
     request = parse(JobRequest, wrap(EXAMPLE_JOB | {"device": device}))
-    assert devices.needs_gpu(request) == (device == "cuda")
+    assert kinds.needs_gpu(request) == (device == "cuda")
 
 
 @pytest.mark.parametrize("job", [EXAMPLE_JOB, EXAMPLE_DEEP_JOB])
@@ -56,7 +57,7 @@ def test_cuda_without_a_gpu_is_refused(job, no_gpu):
 
 
 def test_auto_without_a_gpu_takes_the_cpu(no_gpu):
-    assert devices.settle_device(parse(JobRequest, MANY_PATHS)) == "cpu"
+    assert devices.settle_device("auto", gains_from_gpu=True) == "cpu"
 
 
 def test_what_the_api_calls_does_not_import_torch():

@@ -14,7 +14,8 @@ from app.store.tables import new_id
 from outpace.data.stored import load_panel
 from outpace.devices import gpu_fault
 from outpace.errors import DivergedError, MemoryLimitError, OutpaceError
-from outpace.jobs.running import Source, execute
+from outpace.jobs.running import execute
+from outpace.jobs.source import Source
 from outpace.jobs.warm_up import warm_up_estimates, warm_up_kernels
 from outpace.policies.kinds import load_policy
 from outpace.progress import Progress

@@ -11,7 +11,7 @@ from app.cli.options import AsCsv, AsJson, DataFiles, JobFile, PolicyFile, Repor
 if TYPE_CHECKING:
     from outpace.data.panel import Panel
     from outpace.jobs.running import Outcome
-    from outpace.policies.kinds import Policy
+    from outpace.policies.protocols import Policy
     from outpace.specs.kinds import JobRequest
 
 commands = typer.Typer()

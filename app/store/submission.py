@@ -3,6 +3,7 @@
 import hashlib
 import json
 from functools import cache
+from typing import Any
 
 from sqlalchemy import func, select
 from sqlalchemy.exc import IntegrityError
@@ -16,7 +17,8 @@ from app.store.tables import JobRow, PolicyRow, PolicyUseRow
 from app.store.workers import queue_for
 from outpace.errors import ConflictError, InvalidRequestError, QueueFullError
 from outpace.jobs.cost_estimate import core_seconds
-from outpace.jobs.running import Single, Source, prepare
+from outpace.jobs.running import prepare
+from outpace.jobs.source import Source
 from outpace.policies.kinds import load_policy
 from outpace.specs.backtest import BacktestRequest
 from outpace.specs.kinds import JobRequest
@@ -85,7 +87,7 @@ def _require_room(session: Session, owner: str, more: int, limit: int) -> None:
         )
 
 
-def _require_modest(pieces: list[Single], source: Source, limit: float) -> None:
+def _require_modest(pieces: list[Any], source: Source, limit: float) -> None:
     hours = max(core_seconds(each, source.dataset(each.data.dataset)) for each in pieces) / 3600
     if hours > limit:
         raise InvalidRequestError(

@@ -49,7 +49,7 @@ def follow_children(session: Session) -> None:
             )
 
 
-def _ending(session: Session, child: Row[str, str, float, Document | None]) -> sweep.Ending:
+def _ending(session: Session, child: Row[str, str, float, Document | None]) -> sweep.FinishedRun:
     result = session.scalar(select(ResultRow.content).where(ResultRow.job_id == child.id))
     error = Problem.model_validate(child.error) if child.error else None
-    return sweep.Ending(child.id, json.loads(result) if result else None, error)
+    return sweep.FinishedRun(child.id, json.loads(result) if result else None, error)

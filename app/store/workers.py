@@ -8,8 +8,8 @@ from sqlalchemy.orm import Session
 from app.store.database import clock
 from app.store.queue import CPU_QUEUE, GPU_QUEUE, QUEUES, unlocked, waiting_in
 from app.store.tables import JobRow, WorkerRow
-from outpace.devices import gains_from_gpu, needs_gpu
 from outpace.errors import InvalidRequestError
+from outpace.jobs.kinds import gains_from_gpu, needs_gpu
 from outpace.specs.kinds import JobRequest
 from outpace.specs.parsing import parse
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from outpace.arrays import Floats, Integers
-from outpace.backtest.engine import Run
+from outpace.backtest.engine import Simulation
 from outpace.backtest.metrics import period_returns
 from outpace.metrics import LEVELS, annual_return, chart_dates, drawdown_series, fan
 from outpace.specs.backtest_result import Distribution, Spread
@@ -26,7 +26,7 @@ class OtherPaths:
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class PathSummaries:
     """What is kept of each path. `wealth` is (times, paths), and `unit` the first sum invested."""
 
     times: Floats
@@ -37,8 +37,12 @@ class Outcomes:
 
     @classmethod
     def along(
-        cls, paths: OtherPaths, run: Callable[[Integers], Run], opening: float, frequency: float
-    ) -> "Outcomes":
+        cls,
+        paths: OtherPaths,
+        run: Callable[[Integers], Simulation],
+        opening: float,
+        frequency: float,
+    ) -> "PathSummaries":
         """`run` takes the rows of some of the paths."""
         count, periods = paths.count, paths.periods
         dates, size = chart_dates(periods), max(_CHUNK_CELLS // periods, _FEWEST_PATHS)
@@ -54,7 +58,7 @@ class Outcomes:
             unit = unit or entries.cash[0, done.first_purchase]
         return cls(dates / frequency, wealth, yearly, deepest, unit)
 
-    def distribution(self, benchmark: "Outcomes | None") -> Distribution:
+    def distribution(self, benchmark: "PathSummaries | None") -> Distribution:
         final = self.wealth[-1]
         ahead = np.mean(final > benchmark.wealth[-1] * (1 + 1e-12)) if benchmark else None
         return Distribution(

@@ -1,5 +1,6 @@
 """Runs one strategy's rules along paths of rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
@@ -7,17 +8,17 @@ import numpy as np
 
 from outpace.arrays import Floats, Integers
 from outpace.backtest.plan import Timetable
-from outpace.backtest.strategies import Rule, Strategy
+from outpace.backtest.strategies import Rule, TradingRules
 from outpace.data.panel import Panel
 from outpace.errors import DivergedError
 from outpace.mandate.costs import CostRates
-from outpace.policies.rcnn import RcnnPolicy
+from outpace.policies.protocols import DynamicPolicy
 from outpace.rollout.ledger import HOLD, PRO_RATA, Entries, Ledger
 
 
 @dataclass(frozen=True)
-class Run:
-    """`outside` counts the decisions at states that training never saw."""
+class Simulation:
+    """A strategy's accounts. `outside` counts the decisions at states that training never saw."""
 
     entries: Entries
     first_purchase: int
@@ -26,8 +27,11 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Course:
-    """`rows` (paths, periods) are rows of `panel`. Only a single path has its weights recorded."""
+class Replay:
+    """Paths of returns to trade along: `rows` (paths, periods) are rows of `panel`.
+
+    Weights are recorded only where there is a single path.
+    """
 
     panel: Panel
     rows: Integers
@@ -66,14 +70,17 @@ class Course:
         )
 
 
-def run_strategy(strategy: Strategy, rules: list[Rule], costs: CostRates, course: Course) -> Run:
-    timetable, ledger = course.timetable, course.ledger(strategy.assets, costs)
+def run_strategy(
+    strategy: TradingRules, rules: Sequence[Rule], costs: CostRates, replay: Replay
+) -> Simulation:
+    """Trades by the fitted `rules` along every path, and returns the accounts."""
+    timetable, ledger = replay.timetable, replay.ledger(strategy.assets, costs)
     # The rule in force at each decision: the last one known before the row that it precedes.
-    in_force = np.searchsorted(strategy.known_at, course.rows[:, timetable.decisions], "right") - 1
+    in_force = np.searchsorted(strategy.known_at, replay.rows[:, timetable.decisions], "right") - 1
     in_force = in_force.clip(0)
-    policies = [rule for rule in rules if isinstance(rule, RcnnPolicy)]
+    policies = [rule for rule in rules if not isinstance(rule, dict)]
     if policies:
-        run = _Mandate(strategy, policies, course, ledger).run(in_force)
+        run = _PolicyTrader(strategy, policies, replay, ledger).run(in_force)
     else:
         targets = np.array(
             [
@@ -82,21 +89,21 @@ def run_strategy(strategy: Strategy, rules: list[Rule], costs: CostRates, course
                 if isinstance(rule, dict)
             ]
         )
-        orders = np.full(course.rows.shape, HOLD)
+        orders = np.full(replay.rows.shape, HOLD)
         orders[:, timetable.trades] = in_force
-        if strategy.holds_on:
+        if strategy.buys_and_holds:
             orders[:, timetable.trades[timetable.funding.first_funded + 1 :]] = PRO_RATA
         targets /= targets.sum(axis=1, keepdims=True)
-        run = Run(
-            course.advance(ledger, slice(None), orders, targets, len(orders) == 1),
-            course.first_purchase,
+        run = Simulation(
+            replay.advance(ledger, slice(None), orders, targets, len(orders) == 1),
+            replay.first_purchase,
         )
     if not np.isfinite(run.entries.wealth).all():
         raise DivergedError
     return run
 
 
-class _Mandate:
+class _PolicyTrader:
     """Asks an RCNN for weights date by date, as the allocation call would be.
 
     The clock and the gap to the target belong to the mandate, so a refit keeps them. When the
@@ -104,19 +111,19 @@ class _Mandate:
     """
 
     def __init__(
-        self, strategy: Strategy, policies: list[RcnnPolicy], course: Course, fund: Ledger
+        self, strategy: TradingRules, policies: list[DynamicPolicy], replay: Replay, fund: Ledger
     ) -> None:
-        self._strategy, self._policies, self._course, self._fund = strategy, policies, course, fund
+        self._strategy, self._policies, self._replay, self._fund = strategy, policies, replay, fund
         self._terms = terms = policies[0].terms
-        self._benchmark = course.ledger(list(terms.benchmark), CostRates())
+        self._benchmark = replay.ledger(list(terms.benchmark), CostRates())
         self._mix = np.array([list(terms.benchmark.values())])
-        self._signals = course.panel.columns(strategy.signals).returns
+        self._signals = replay.panel.columns(strategy.signals).returns
         self._began, self._mandates, self._outside = 0, 1, 0
         self._scale = self._scale_for(fund.wealth)
         self._seen = {0: (fund.wealth.copy(), fund.wealth.copy(), fund.holdings.copy())}
 
-    def run(self, in_force: Integers) -> Run:
-        timetable = self._course.timetable
+    def run(self, in_force: Integers) -> Simulation:
+        timetable = self._replay.timetable
         ends = np.append(timetable.trades[1:], timetable.periods)
         parts = []
         for step, decision in enumerate(timetable.decisions):
@@ -125,16 +132,18 @@ class _Mandate:
             parts.append(self._hold(weights, trade, ends[step]))
         names = [each.name for each in fields(Entries)]
         joined = (np.concatenate([getattr(part, name) for part in parts], 1) for name in names)
-        return Run(Entries(*joined), self._course.first_purchase, self._mandates, self._outside)
+        return Simulation(
+            Entries(*joined), self._replay.first_purchase, self._mandates, self._outside
+        )
 
     def _hold(self, weights: Floats, trade: int, end: int) -> Entries:
         """Trades and holds until `end`, noting the state at each decision on the way."""
-        course, span, trading = self._course, slice(trade, end), np.arange(end - trade) == 0
+        replay, span, trading = self._replay, slice(trade, end), np.arange(end - trade) == 0
         own = np.where(trading, np.arange(len(weights))[:, None], HOLD)
-        part = course.advance(self._fund, span, own, weights, True)
+        part = replay.advance(self._fund, span, own, weights, True)
         shared = np.where(trading, 0, HOLD)
-        level = course.advance(self._benchmark, span, shared, self._mix, False).wealth
-        decisions = course.timetable.decisions
+        level = replay.advance(self._benchmark, span, shared, self._mix, False).wealth
+        decisions = replay.timetable.decisions
         first, stop = np.searchsorted(decisions, [trade, end], "right")
         for later in decisions[first:stop]:
             at = later - trade - 1
@@ -147,8 +156,8 @@ class _Mandate:
         terms = self._terms
         if self._clock(decision) > terms.horizon_years - 0.25 / terms.rebalances_per_year:
             benchmark = self._renew(decision, wealth)
-        money = np.maximum([wealth, benchmark] + self._course.flows[trade], 0) / self._scale
-        signals = self._signals[self._course.rows[:, decision] - self._strategy.signal_lag]
+        money = np.maximum([wealth, benchmark] + self._replay.flows[trade], 0) / self._scale
+        signals = self._signals[self._replay.rows[:, decision] - self._strategy.signal_lag]
         weights = np.empty_like(holdings)
         for rule in np.unique(in_force):
             policy, paths = self._policies[rule], in_force == rule
@@ -161,7 +170,7 @@ class _Mandate:
         return weights
 
     def _clock(self, decision: int) -> float:
-        return (decision - self._began) / self._course.panel.periods_per_year
+        return (decision - self._began) / self._replay.panel.periods_per_year
 
     def _renew(self, decision: int, wealth: Floats) -> Floats:
         self._began, self._scale = decision, self._scale_for(wealth)
@@ -173,6 +182,6 @@ class _Mandate:
         return wealth
 
     def _scale_for(self, wealth: Floats) -> Floats:
-        """The backtest's money for one of the policy's."""
+        """The factor that converts the policy's money to the backtest's."""
         own = self._terms.initial_wealth
         return np.where(wealth > 0, wealth / own, 1) if own else np.ones(len(wealth))

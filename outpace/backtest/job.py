@@ -5,11 +5,10 @@ from functools import partial
 import numpy as np
 
 from outpace.arrays import Integers
-from outpace.backtest.distribution import OtherPaths, Outcomes
-from outpace.backtest.engine import Course, Run, run_strategy
-from outpace.backtest.metrics import Yardsticks, measure, period_returns
-from outpace.backtest.plan import Entrant, Plan, Timetable
-from outpace.backtest.strategies import Rule
+from outpace.backtest.distribution import OtherPaths, PathSummaries
+from outpace.backtest.engine import Replay, Simulation, run_strategy
+from outpace.backtest.metrics import References, measure, period_returns
+from outpace.backtest.plan import BacktestPlan, PlannedStrategy, Timetable
 from outpace.compute.streams import stream_key
 from outpace.data.panel import Panel
 from outpace.progress import Progress
@@ -19,21 +18,22 @@ from outpace.specs.backtest_result import BacktestResult, Distribution, Performa
 from outpace.specs.data import Span
 
 
-def run_backtest(plan: Plan, progress: Progress) -> BacktestResult:
-    tested, paths = plan.setting.tested, _other_paths(plan)
+def run_backtest(plan: BacktestPlan, progress: Progress) -> BacktestResult:
+    """Fits and simulates each strategy, and measures it against the benchmark."""
+    tested, paths = plan.data.tested, _other_paths(plan)
     held, held_elsewhere = (
         _run(plan, plan.benchmark, paths, Progress()) if plan.benchmark else (None, None)
     )
-    against = _yardsticks(plan, held)
-    strategies, warnings, count = {}, [], len(plan.entrants)
-    for number, (name, entrant) in enumerate(plan.entrants.items()):
+    against = _references(plan, held)
+    strategies, warnings, count = {}, [], len(plan.strategies)
+    for number, (name, planned) in enumerate(plan.strategies.items()):
         run, others = _run(
-            plan, entrant, paths, progress.part(number / count, (number + 1) / count, name)
+            plan, planned, paths, progress.part(number / count, (number + 1) / count, name)
         )
-        seen = _periods_seen(entrant.strategy.trained_on, tested)
+        seen = _periods_seen(planned.rules.trained_on, tested)
         spread = others.distribution(held_elsewhere) if others else None
-        strategies[name] = _performance(entrant, run, against, seen, spread)
-        warnings += [f"{name}: {each}" for each in _warnings(entrant, run, seen, len(tested))]
+        strategies[name] = _performance(planned, run, against, seen, spread)
+        warnings += [f"{name}: {each}" for each in _warnings(planned, run, seen, len(tested))]
     benchmark = None
     if plan.benchmark and held:
         spread = held_elsewhere.distribution(None) if held_elsewhere else None
@@ -47,50 +47,47 @@ def run_backtest(plan: Plan, progress: Progress) -> BacktestResult:
     )
 
 
-def _other_paths(plan: Plan) -> OtherPaths | None:
-    mode, setting = plan.request.mode, plan.setting
-    if (timetable := next(iter(plan.entrants.values())).repeated) is None:
+def _other_paths(plan: BacktestPlan) -> OtherPaths | None:
+    mode, data = plan.request.mode, plan.data
+    if (timetable := next(iter(plan.strategies.values())).repeated) is None:
         return None
-    periods, starts, key = timetable.periods, plan.window_starts, stream_key(setting.seed, 0)
+    periods, starts, key = timetable.periods, plan.window_starts, stream_key(data.seed, 0)
 
     def windows(first: int, count: int) -> Integers:
         return starts[first : first + count, None] + np.arange(periods)
 
     if not isinstance(mode, Bootstrapped):
         return OtherPaths(len(starts), periods, windows)
-    draw = partial(resample_rows, len(setting.tested), mode.block_size or 1, key, length=periods)
+    draw = partial(resample_rows, len(data.tested), mode.block_size or 1, key, length=periods)
     return OtherPaths(
-        mode.paths, periods, lambda first, count: setting.start + draw(count, first=first)
+        mode.paths, periods, lambda first, count: data.start + draw(count, first=first)
     )
 
 
 def _run(
-    plan: Plan, entrant: Entrant, paths: OtherPaths | None, progress: Progress
-) -> tuple[Run, Outcomes | None]:
+    plan: BacktestPlan, planned: PlannedStrategy, paths: OtherPaths | None, progress: Progress
+) -> tuple[Simulation, PathSummaries | None]:
     """On the historical path, and on any others."""
-    strategy, panel = entrant.strategy, plan.setting.panel
-    rules: list[Rule] = []
-    for make in strategy.rules:
-        rules.append(make())
-        progress.report(len(rules) / (len(strategy.rules) + 1))
+    strategy, panel = planned.rules, plan.data.panel
+    rules = strategy.fit(progress)
 
-    def run(timetable: Timetable, rows: Integers) -> Run:
-        return run_strategy(strategy, rules, entrant.costs, Course(panel, rows, timetable))
+    def run(timetable: Timetable, rows: Integers) -> Simulation:
+        return run_strategy(strategy, rules, planned.costs, Replay(panel, rows, timetable))
 
-    history = run(entrant.historical, np.arange(plan.setting.start, len(panel))[None])
-    if paths is None or entrant.repeated is None:
+    history = run(planned.historical, np.arange(plan.data.start, len(panel))[None])
+    if paths is None or planned.repeated is None:
         return history, None
-    opening, repeat = plan.request.initial_wealth, partial(run, entrant.repeated)
-    return history, Outcomes.along(paths, repeat, opening, panel.periods_per_year)
+    opening, repeat = plan.request.initial_wealth, partial(run, planned.repeated)
+    return history, PathSummaries.along(paths, repeat, opening, panel.periods_per_year)
 
 
-def _yardsticks(plan: Plan, held: Run | None) -> Yardsticks:
-    tested, rate = plan.setting.tested, plan.request.risk_free
+def _references(plan: BacktestPlan, held: Simulation | None) -> References:
+    tested, rate = plan.data.tested, plan.request.risk_free
     if isinstance(rate, str):
         risk_free = tested.columns([rate]).returns[:, 0]
     else:
         risk_free = np.full(len(tested), (1 + rate) ** (1 / tested.periods_per_year) - 1)
-    return Yardsticks(
+    return References(
         tested,
         risk_free,
         period_returns(held.entries)[0] if held else None,
@@ -110,13 +107,13 @@ def _periods_seen(trained_on: Span | None, tested: Panel) -> int | None:
 
 
 def _performance(
-    entrant: Entrant,
-    run: Run,
-    against: Yardsticks,
+    planned: PlannedStrategy,
+    run: Simulation,
+    against: References,
     seen: int | None,
     distribution: Distribution | None,
 ) -> Performance:
-    entries, funding = run.entries, entrant.historical.funding
+    entries, funding = run.entries, planned.historical.funding
     whole, earlier, later = (
         measure(entries, run.first_purchase, against, part) if wanted else None
         for part, wanted in ((slice(None), True), (slice(seen), seen), (slice(seen, None), seen))
@@ -126,7 +123,7 @@ def _performance(
         wealth=[funding.unit * funding.opening, *entries.wealth[0].tolist()],
         returns=period_returns(entries)[0].tolist(),
         weights=dict(
-            sorted(zip(entrant.strategy.assets, entries.positions[0, :, 0].T.tolist(), strict=True))
+            sorted(zip(planned.rules.assets, entries.positions[0, :, 0].T.tolist(), strict=True))
         ),
         ruined=entries.wealth[0, -1] == 0,
         metrics=whole,
@@ -136,7 +133,9 @@ def _performance(
     )
 
 
-def _warnings(entrant: Entrant, run: Run, seen: int | None, periods: int) -> list[str]:
+def _warnings(
+    planned: PlannedStrategy, run: Simulation, seen: int | None, periods: int
+) -> list[str]:
     warnings = []
     if seen is None:
         warnings.append(
@@ -153,7 +152,7 @@ def _warnings(entrant: Entrant, run: Run, seen: int | None, periods: int) -> lis
         )
     if run.outside:
         warnings.append(
-            f"{run.outside} of its {len(entrant.historical.trades)} decisions were at states "
+            f"{run.outside} of its {len(planned.historical.trades)} decisions were at states "
             "that training never saw."
         )
     if run.entries.wealth[0, -1] == 0:

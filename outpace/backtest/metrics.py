@@ -15,7 +15,7 @@ _NO_SPREAD = 1e-12
 
 
 @dataclass(frozen=True)
-class Yardsticks:
+class References:
     """What returns are measured against, with a value for each of the `tested` rows."""
 
     tested: Panel
@@ -35,7 +35,7 @@ def period_returns(entries: Entries) -> Floats:
 
 
 def measure(
-    entries: Entries, first_purchase: int, against: Yardsticks, part: slice
+    entries: Entries, first_purchase: int, against: References, part: slice
 ) -> Metrics | None:
     """Over the periods of `part` in which the fund had money; None if there are none."""
     live = np.arange(len(against.tested))[part][entries.cash[0, part] > 0]
@@ -77,7 +77,7 @@ def measure(
     )
 
 
-def _relative(returns: Floats, against: Yardsticks, live: Integers) -> tuple[float | None, ...]:
+def _relative(returns: Floats, against: References, live: Integers) -> tuple[float | None, ...]:
     """The tracking error, information ratio, alpha and beta."""
     if against.benchmark is None:
         return None, None, None, None

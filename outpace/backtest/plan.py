@@ -1,24 +1,28 @@
 """Checks a `backtest` request against its data and policies, and settles what was left open."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from outpace.arrays import Integers
-from outpace.backtest.strategies import Setting, Strategy, fixed, read_strategy, warm_up_rows
+from outpace.backtest.strategies import (
+    BacktestData,
+    Finder,
+    TradingRules,
+    fixed,
+    read_strategy,
+    warm_up_rows,
+)
 from outpace.backtest.timing import delayed, on_calendar
 from outpace.data.gaps import Uses
 from outpace.data.panel import Panel
-from outpace.deep import plan as deep
 from outpace.errors import InvalidRequestError, json_pointer
 from outpace.mandate.cash_flows import Funding, read_funding
 from outpace.mandate.costs import CostRates, read_costs
 from outpace.mandate.dates import evenly_spaced, periods_in
 from outpace.mandate.limits import require_held
-from outpace.policies.kinds import Policy
-from outpace.rcnn import plan as rcnn
 from outpace.scenarios.block_size import estimate_block_size
 from outpace.specs import backtest as spec
 from outpace.specs.base import settled_seed
@@ -38,32 +42,33 @@ class Timetable:
 
 
 @dataclass(frozen=True)
-class Entrant:
+class PlannedStrategy:
     """A strategy with its costs, and its dates on the historical path and on any others."""
 
-    strategy: Strategy
+    rules: TradingRules
     costs: CostRates
     historical: Timetable
     repeated: Timetable | None
 
 
 @dataclass(frozen=True)
-class Plan:
+class BacktestPlan:
     """`window_starts` are the rows at which rolling windows begin."""
 
     request: spec.BacktestRequest
-    setting: Setting
-    entrants: dict[str, Entrant]
-    benchmark: Entrant | None
+    data: BacktestData
+    strategies: dict[str, PlannedStrategy]
+    benchmark: PlannedStrategy | None
     window_starts: Integers
 
 
-def uses(request: spec.BacktestRequest, panel: Panel, find: Callable[[str], Policy]) -> Uses:
+def uses(request: spec.BacktestRequest, panel: Panel, find: Finder) -> Uses:
+    """The columns and earlier rows that the backtest reads, for the handling of gaps."""
     parts = [Uses(request.benchmark or [], universe=False)]
     if isinstance(request.risk_free, str):
         parts.append(Uses([request.risk_free], universe=False))
     for name, given in request.strategies.items():
-        with _blaming(name):
+        with _naming_strategy(name):
             parts.append(_strategy_uses(given, panel, find))
     return Uses(
         {name for part in parts for name in part.named},
@@ -72,14 +77,14 @@ def uses(request: spec.BacktestRequest, panel: Panel, find: Callable[[str], Poli
     )
 
 
-def _strategy_uses(given: spec.Strategy, panel: Panel, find: Callable[[str], Policy]) -> Uses:
+def _strategy_uses(given: spec.Strategy, panel: Panel, find: Finder) -> Uses:
     match given:
         case spec.Fixed():
             return Uses(given.weights, universe=False)
         case spec.Schedule():
             return Uses({name for each in given.weights.values() for name in each}, universe=False)
         case spec.Stored():
-            terms = find(given.policy).terms
+            terms = find.policy(given.policy).terms
             if terms.kind == "rcnn":
                 named = [*terms.assets, *terms.benchmark, *terms.signals]
                 return Uses(named, False, _signal_lag(given, find))
@@ -90,20 +95,20 @@ def _strategy_uses(given: spec.Strategy, panel: Panel, find: Callable[[str], Pol
     if given.job is None:
         assets = given.allocator and given.allocator.assets
         return Uses(assets or [], not assets, reach)
-    own = rcnn.uses(given.job) if given.job.kind == "rcnn" else deep.uses(given.job)
+    own = find.trainer(given.job.kind).uses(given.job)
     return Uses([*own.named, *(given.job.data.assets or [])], not given.job.data.assets, reach)
 
 
-def make_plan(request: spec.BacktestRequest, panel: Panel, find: Callable[[str], Policy]) -> Plan:
+def make_plan(request: spec.BacktestRequest, panel: Panel, find: Finder) -> BacktestPlan:
     """Raises InvalidRequestError for whatever can be known before the run."""
-    setting = _setting(request, panel, find)
-    tested, mode, horizon = setting.tested, request.mode, None
+    data = _select_data(request, panel, find)
+    tested, mode, horizon = data.tested, request.mode, None
     if not isinstance(mode, spec.Historical):
         horizon = periods_in(mode.horizon_years, panel.periods_per_year, "/mode/horizon_years")
     strategies = {}
     for name, given in request.strategies.items():
-        with _blaming(name):
-            strategies[name] = _checked(read_strategy(given, setting, find), request, setting)
+        with _naming_strategy(name):
+            strategies[name] = _checked(read_strategy(given, data, find), request, data)
     held = sorted({asset for each in strategies.values() for asset in each.assets})
     costs = _costs(request, panel, held)
     if len(tested) * sum(len(each.assets) for each in strategies.values()) > MOST_WEIGHTS:
@@ -111,37 +116,38 @@ def make_plan(request: spec.BacktestRequest, panel: Panel, find: Callable[[str],
             f"The result would hold over {MOST_WEIGHTS:,} weights.", "/strategies"
         )
 
-    def enter(strategy: Strategy) -> Entrant:
+    def planned(strategy: TradingRules) -> PlannedStrategy:
         at = np.searchsorted(held, strategy.assets)
         own = CostRates(np.take(costs.trading, at), np.take(costs.borrow, at), costs.management)
-        return Entrant(strategy, own, *_timetables(request, setting, strategy, horizon))
+        return PlannedStrategy(strategy, own, *_timetables(request, data, strategy, horizon))
 
     benchmark = None
     if request.benchmark:
-        _require_complete(setting, list(request.benchmark), "/benchmark")
+        _require_complete(data, list(request.benchmark), "/benchmark")
         mix, prompt = fixed(request.benchmark), request.model_copy(update={"execution_lag": 0})
-        benchmark = Entrant(mix, CostRates(), *_timetables(prompt, setting, mix, horizon))
+        benchmark = PlannedStrategy(mix, CostRates(), *_timetables(prompt, data, mix, horizon))
     if isinstance(request.risk_free, str):
-        _require_complete(setting, [request.risk_free], "/risk_free")
+        _require_complete(data, [request.risk_free], "/risk_free")
     starts = on_calendar(tested, request.rebalances_per_year, "/rebalances_per_year")
-    starts = setting.start + starts[starts + (horizon or 0) <= len(tested)]
-    data = request.data.model_copy(update={"start": tested.span.start, "end": tested.span.end})
+    starts = data.start + starts[starts + (horizon or 0) <= len(tested)]
     filled = {
-        "data": data,
-        "seed": setting.seed,
+        "data": request.data.model_copy(
+            update={"start": tested.span.start, "end": tested.span.end}
+        ),
+        "seed": data.seed,
         "mode": _mode(mode, tested.columns(held), len(starts), horizon),
     }
-    entrants = {name: enter(each) for name, each in strategies.items()}
-    return Plan(request.model_copy(update=filled), setting, entrants, benchmark, starts)
+    by_name = {name: planned(each) for name, each in strategies.items()}
+    return BacktestPlan(request.model_copy(update=filled), data, by_name, benchmark, starts)
 
 
-def _setting(request: spec.BacktestRequest, panel: Panel, find: Callable[[str], Policy]) -> Setting:
+def _select_data(request: spec.BacktestRequest, panel: Panel, find: Finder) -> BacktestData:
     chosen = panel.between(request.data.start, request.data.end)
     start = chosen.first_row - panel.first_row
     stop = start + len(chosen)
     if request.data.start is None:
         for name, given in request.strategies.items():
-            with _blaming(name):
+            with _naming_strategy(name):
                 start = max(
                     start, warm_up_rows(given, panel.periods_per_year), _signal_lag(given, find)
                 )
@@ -156,7 +162,7 @@ def _setting(request: spec.BacktestRequest, panel: Panel, find: Callable[[str], 
     remarks = [
         replace(each, at=None) for each in panel.remarks if each.is_about(columns, first, last)
     ]
-    return Setting(
+    return BacktestData(
         replace(panel, remarks=tuple(remarks)),
         start,
         request.data.assets or panel.holdable,
@@ -164,13 +170,13 @@ def _setting(request: spec.BacktestRequest, panel: Panel, find: Callable[[str], 
     )
 
 
-def _signal_lag(given: spec.Strategy, find: Callable[[str], Policy]) -> int:
-    terms = find(given.policy).terms if isinstance(given, spec.Stored) else None
+def _signal_lag(given: spec.Strategy, find: Finder) -> int:
+    terms = find.policy(given.policy).terms if isinstance(given, spec.Stored) else None
     return terms.signal_lag if terms and terms.kind == "rcnn" and terms.signals else 0
 
 
 @contextmanager
-def _blaming(name: str) -> Iterator[None]:
+def _naming_strategy(name: str) -> Iterator[None]:
     """Makes a refusal name the strategy, and point at it."""
     try:
         yield
@@ -179,32 +185,31 @@ def _blaming(name: str) -> Iterator[None]:
         raise InvalidRequestError(f"Strategy {name}: {error.detail}", pointer) from None
 
 
-def _checked(strategy: Strategy, request: spec.BacktestRequest, setting: Setting) -> Strategy:
-    _require_complete(setting, strategy.assets + strategy.watched, "/weights")
-    require_held(strategy.assets, setting.assets, "/weights")
+def _checked(
+    strategy: TradingRules, request: spec.BacktestRequest, data: BacktestData
+) -> TradingRules:
+    _require_complete(data, strategy.assets + strategy.watched, "/weights")
+    require_held(strategy.assets, data.assets, "/weights")
     if strategy.signals:
-        lag, panel = strategy.signal_lag, setting.panel
-        if setting.start < lag:
+        lag, panel = strategy.signal_lag, data.panel
+        if data.start < lag:
             raise InvalidRequestError(f"Its signals need {lag} periods before data.start.")
         panel.require_columns(strategy.signals, "/policy")
-        panel.rows(setting.start - lag, len(panel) - lag).columns(
-            strategy.signals
-        ).require_no_gaps()
+        panel.rows(data.start - lag, len(panel) - lag).columns(strategy.signals).require_no_gaps()
     if strategy.own_frequency and request.rebalances_per_year not in (None, strategy.own_frequency):
         raise InvalidRequestError(
             f"It is trained to trade {strategy.own_frequency:g} times a year. Set "
             "rebalances_per_year to that, or leave it out."
         )
     years = max(
-        len(setting.tested) / setting.panel.periods_per_year,
-        getattr(request.mode, "horizon_years", 0),
+        len(data.tested) / data.panel.periods_per_year, getattr(request.mode, "horizon_years", 0)
     )
     if strategy.only_horizon and years > strategy.only_horizon + 1e-9:
         raise InvalidRequestError(
             f"It starts from no money, so it cannot begin a new mandate after its "
             f"{strategy.only_horizon:g} years. Test no more than that."
         )
-    if isinstance(request.mode, spec.Bootstrapped) and len(strategy.rules) > 1:
+    if isinstance(request.mode, spec.Bootstrapped) and len(strategy.known_at) > 1:
         raise InvalidRequestError(
             "It depends on dates, which a bootstrap shuffles, so it would see the future. "
             "Use rolling windows."
@@ -212,9 +217,9 @@ def _checked(strategy: Strategy, request: spec.BacktestRequest, setting: Setting
     return strategy
 
 
-def _require_complete(setting: Setting, names: list[str], pointer: str) -> None:
-    setting.panel.require_returns(names, pointer)
-    setting.tested.columns(list(dict.fromkeys(names))).require_no_gaps()
+def _require_complete(data: BacktestData, names: list[str], pointer: str) -> None:
+    data.panel.require_returns(names, pointer)
+    data.tested.columns(list(dict.fromkeys(names))).require_no_gaps()
 
 
 def _costs(request: spec.BacktestRequest, panel: Panel, held: list[str]) -> CostRates:
@@ -228,12 +233,9 @@ def _costs(request: spec.BacktestRequest, panel: Panel, held: list[str]) -> Cost
 
 
 def _timetables(
-    request: spec.BacktestRequest,
-    setting: Setting,
-    strategy: Strategy,
-    horizon: int | None,
+    request: spec.BacktestRequest, data: BacktestData, strategy: TradingRules, horizon: int | None
 ) -> tuple[Timetable, Timetable | None]:
-    tested, per_year = setting.tested, strategy.own_frequency or request.rebalances_per_year
+    tested, per_year = data.tested, strategy.own_frequency or request.rebalances_per_year
 
     def timetable(decisions: Integers, periods: int) -> Timetable:
         trades = delayed(decisions, request.execution_lag, periods)
@@ -242,10 +244,8 @@ def _timetables(
         return Timetable(decisions[: len(trades)], trades, periods, funding)
 
     decisions = on_calendar(tested, per_year, "/rebalances_per_year")
-    if strategy.trades_on_news:
-        decisions = np.union1d(
-            decisions, np.maximum(np.array(strategy.known_at) - setting.start, 0)
-        )
+    if strategy.trades_on_new_rule:
+        decisions = np.union1d(decisions, np.maximum(np.array(strategy.known_at) - data.start, 0))
     spacing = tested.periods_per_year / (per_year or tested.periods_per_year)
     repeated = timetable(evenly_spaced(horizon, spacing), horizon) if horizon else None
     return timetable(decisions, len(tested)), repeated

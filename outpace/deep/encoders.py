@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
 
+from outpace.arrays import Floats
 from outpace.deep.networks import Batch, fit_networks
-from outpace.deep.plan import Plan
-from outpace.deep.selection import Vector
+from outpace.deep.plan import DeepPlan
 from outpace.deep.window import Window, spread
-from outpace.devices import settle_device
 from outpace.progress import Progress
 
 _SPARSE_ROUNDS = 40
@@ -23,13 +23,13 @@ class MarketMap:
     `means` are the expected returns. Without factors the map implies no covariance of its own.
     """
 
-    reconstruct: Callable[[Vector], Vector]
-    means: Vector
+    reconstruct: Callable[[Floats], Floats]
+    means: Floats
     has_factors: bool
 
 
 def encode(
-    plan: Plan, window: Window, row_weights: Vector, penalties: Vector, progress: Progress
+    plan: DeepPlan, window: Window, row_weights: Floats, penalties: Floats, progress: Progress
 ) -> list[MarketMap]:
     """One map for each row of `row_weights` (members, rows), with its penalty."""
     shares = row_weights / row_weights.sum(axis=1, keepdims=True)
@@ -43,12 +43,11 @@ def encode(
 
 
 def _autoencoder(
-    plan: Plan, window: Window, shares: Vector, penalties: Vector, progress: Progress
+    plan: DeepPlan, window: Window, shares: Floats, penalties: Floats, progress: Progress
 ) -> list[MarketMap]:
     """Equation 1."""
     returns, hidden = window.stocks, plan.request.market_map.hidden
-    device = settle_device(plan.request)
-    batch = Batch([returns], returns, shares[None], penalties[None], hidden, plan.seed, device)
+    batch = Batch([returns], returns, shares[None], penalties[None], hidden, plan.seed, plan.device)
     (networks,) = fit_networks(batch, progress)
     return [
         MarketMap(each, means, True) for each, means in zip(networks, shares @ returns, strict=True)
@@ -56,7 +55,7 @@ def _autoencoder(
 
 
 def _sparse_factors(
-    plan: Plan, window: Window, shares: Vector, penalties: Vector
+    plan: DeepPlan, window: Window, shares: Floats, penalties: Floats
 ) -> list[MarketMap]:
     """Equation 3, on standardised returns and with factors of unit variance."""
     returns, scale = window.stocks, spread(window.stocks)
@@ -66,7 +65,7 @@ def _sparse_factors(
         means = share @ returns
         weighted = np.sqrt(share)[:, None] * (returns - means) / scale
         betas = sparse_betas(torch.tensor(weighted), count, penalty).numpy()
-        maps.append(MarketMap(_Projection(means, scale, betas), means, True))
+        maps.append(MarketMap(partial(_project, means, scale, betas), means, True))
     return maps
 
 
@@ -89,20 +88,13 @@ def sparse_betas(returns: torch.Tensor, count: int, penalty: float) -> torch.Ten
     return betas
 
 
-@dataclass(frozen=True)
-class _Projection:
+def _project(means: Floats, scale: Floats, betas: Floats, returns: Floats) -> Floats:
     """Finds each period's factors by least squares, and rebuilds the returns from them."""
-
-    means: Vector
-    scale: Vector
-    betas: Vector
-
-    def __call__(self, returns: Vector) -> Vector:
-        factors = (returns - self.means) / self.scale @ np.linalg.pinv(self.betas)
-        return np.asarray(self.means + factors @ self.betas * self.scale)
+    factors = (returns - means) / scale @ np.linalg.pinv(betas)
+    return np.asarray(means + factors @ betas * scale)
 
 
-def _moments(plan: Plan, window: Window, shares: Vector, penalties: Vector) -> list[MarketMap]:
+def _moments(plan: DeepPlan, window: Window, shares: Floats, penalties: Floats) -> list[MarketMap]:
     """Markowitz encodes every period as the mean. Black-Litterman first moves it to the views."""
     views = plan.request.market_map.views
     picks = np.array([[view.weights.get(name, 0) for name in plan.stocks] for view in views])
@@ -115,27 +107,23 @@ def _moments(plan: Plan, window: Window, shares: Vector, penalties: Vector) -> l
             means = blend_views(
                 means, centred, picks, expected, [penalty * each.confidence for each in views]
             )
-        maps.append(MarketMap(_Constant(means), means, False))
+        maps.append(MarketMap(partial(_repeat, means), means, False))
     return maps
 
 
 def blend_views(
-    means: Vector, centred: Vector, picks: Vector, expected: Vector, strengths: Sequence[float]
-) -> Vector:
+    means: Floats, centred: Floats, picks: Floats, expected: Floats, strengths: Sequence[float]
+) -> Floats:
     """Minimises |mu - means|^2_Sigma + |P mu - q|^2_Omega, where Sigma = centred' centred.
 
     Omega is diagonal: each view's own variance under Sigma, over its strength.
     """
     viewed = centred @ picks.T
     covariance = viewed.T @ viewed
-    doubts = np.diag(covariance.diagonal() / strengths)
-    surprises = np.linalg.lstsq(covariance + doubts, expected - picks @ means)[0]
+    view_variances = np.diag(covariance.diagonal() / strengths)
+    surprises = np.linalg.lstsq(covariance + view_variances, expected - picks @ means)[0]
     return np.asarray(means + centred.T @ (viewed @ surprises))
 
 
-@dataclass(frozen=True)
-class _Constant:
-    means: Vector
-
-    def __call__(self, returns: Vector) -> Vector:
-        return np.broadcast_to(self.means, returns.shape)
+def _repeat(means: Floats, returns: Floats) -> Floats:
+    return np.broadcast_to(means, returns.shape)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from outpace.deep.selection import Vector
+from outpace.arrays import Floats
 from outpace.deep.window import FOLDS, Window, out_of_fold
 
 DRIFTS = 0.0, 0.5, 1.0
@@ -26,7 +26,7 @@ class IndexModel:
     drift: float
     ridge: float
 
-    def weights(self, window: Window, row_weights: Vector) -> Vector:
+    def weights(self, window: Window, row_weights: Floats) -> Floats:
         """(members, stocks), for each row of `row_weights`."""
         ridges = np.full(len(row_weights), self.ridge)
         return _solve(_active(window) * _relative_sizes(window, self.drift), row_weights, ridges)
@@ -40,26 +40,26 @@ def choose_index_model(window: Window) -> IndexModel:
         sizes = _relative_sizes(window, drift)
         active = _active(window) * sizes
         weights = _solve(active, row_weights, RIDGES.repeat(FOLDS))
-        misses = (weights @ active.T) / (weights @ sizes.T)
-        errors = np.square(out_of_fold(misses.reshape(len(RIDGES), FOLDS, -1))) @ window.recency
+        residuals = (weights @ active.T) / (weights @ sizes.T)
+        errors = np.square(out_of_fold(residuals.reshape(len(RIDGES), FOLDS, -1))) @ window.recency
         scores |= {
             IndexModel(drift, ridge): error for ridge, error in zip(RIDGES, errors, strict=True)
         }
     return min(scores, key=scores.__getitem__)
 
 
-def _active(window: Window) -> Vector:
+def _active(window: Window) -> Floats:
     return window.stocks - window.index[:, None]
 
 
-def _relative_sizes(window: Window, drift: float) -> Vector:
+def _relative_sizes(window: Window, drift: float) -> Floats:
     """Each stock's weight at the start of each period, over its weight at the end of the window."""
     growth = np.log1p(np.maximum(window.rows.returns[:, : 1 + window.count], -0.99))
     since = np.cumsum((growth[:, 1:] - growth[:, :1])[::-1], axis=0)[::-1]
     return np.asarray(np.exp(np.clip(-drift * since, -5, 5)))
 
 
-def _solve(active: Vector, row_weights: Vector, ridges: Vector) -> Vector:
+def _solve(active: Floats, row_weights: Floats, ridges: Floats) -> Floats:
     """For each member, the long-only weights that sum to 1 with the least ridged active variance.
 
     The ridge is in proportion to each stock's active variance, so a volatile stock is presumed

@@ -1,16 +1,17 @@
 """The `deep_portfolio` job: encode, calibrate, validate and verify."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from enum import IntEnum
 
 import numpy as np
 
+from outpace.arrays import Floats
 from outpace.compute.streams import stream_key
 from outpace.deep import verdict
 from outpace.deep.baselines import top_k
 from outpace.deep.encoders import encode
 from outpace.deep.market import Encoding, encode_market
-from outpace.deep.plan import Plan
+from outpace.deep.plan import DeepPlan
 from outpace.deep.portfolio_map import (
     PortfolioMap,
     best_of_size,
@@ -18,19 +19,16 @@ from outpace.deep.portfolio_map import (
     input_columns,
     refit_payoffs,
 )
-from outpace.deep.selection import Vector
 from outpace.deep.tradable import fit_tradable
-from outpace.deep.validation import RESAMPLES, Judge, resample
+from outpace.deep.validation import RESAMPLES, Scorer, resample
 from outpace.deep.window import Window
-from outpace.devices import settle_device
 from outpace.policies.constant import ConstantPolicy
 from outpace.policies.payoff import PayoffMap
+from outpace.policies.protocols import Keep
 from outpace.policies.relu_network import as_options
 from outpace.progress import Progress
 from outpace.specs import deep_result as spec
 from outpace.specs.policies import ConstantTerms, PayoffTerms
-
-Keep = Callable[[ConstantPolicy | PayoffMap], str]
 
 PAYOFF_LABEL = (
     "A nonlinear payoff on the same period's returns, with no option premiums paid. It is not a "
@@ -43,29 +41,29 @@ class _Stream(IntEnum):
     VALIDATION = 1
 
 
-def run_deep_portfolio(plan: Plan, progress: Progress, keep: Keep) -> spec.DeepResult:
-    """`keep` takes a policy to be stored, and returns the id that it will have."""
-    device, window, later = settle_device(plan.request), plan.calibration, plan.validation
+def run_deep_portfolio(plan: DeepPlan, progress: Progress, keep: Keep) -> spec.DeepResult:
+    """Fits a portfolio of each size on the calibration rows, and scores it on the rest."""
+    window, later = plan.calibration, plan.validation
     draws = resample(window, stream_key(plan.seed, _Stream.CALIBRATION), plan.request.resamples)
     counts = np.array([np.bincount(rows, minlength=len(window)) for rows in draws], float)
-    judge = Judge(later, resample(later, stream_key(plan.seed, _Stream.VALIDATION), RESAMPLES))
+    scorer = Scorer(later, resample(later, stream_key(plan.seed, _Stream.VALIDATION), RESAMPLES))
 
     encodings = encode_market(plan, progress.part(0, 0.2, "encoding the market"))
     encoding = _best(encodings)
     maps = calibrate(plan, encodings, progress.part(0.2, 0.5, "calibrating the deep maps"))
     best_maps = [best_of_size(maps, size) for size in plan.sizes]
-    deeps = list(_deep(plan, best_maps, counts, judge, keep))
-    tradables = _tradable(plan, encoding, counts, judge, keep, progress)
+    deeps = list(_deep(plan, best_maps, counts, scorer, keep))
+    tradables = _tradable(plan, encoding, counts, scorer, keep, progress)
 
-    equal = judge.earned(np.full(window.count, 1 / window.count))
-    rivals = [
-        spec.Baselines(equal_weight=equal, top_k=judge.earned(each))
+    equal = scorer.earned(np.full(window.count, 1 / window.count))
+    baselines_by_size = [
+        spec.Baselines(equal_weight=equal, top_k=scorer.earned(each))
         for each in top_k(window, plan.sizes)
     ]
     frontier = [
         spec.FrontierPoint(size=size, tradable=tradable, baselines=baselines, deep=deep)
         for size, tradable, baselines, deep in zip(
-            plan.sizes, tradables, rivals, deeps, strict=True
+            plan.sizes, tradables, baselines_by_size, deeps, strict=True
         )
     ]
     point, recommended = verdict.recommend(frontier)
@@ -74,7 +72,7 @@ def run_deep_portfolio(plan: Plan, progress: Progress, keep: Keep) -> spec.DeepR
         warnings=verdict.warn(plan, point),
         recommended=recommended,
         policy=point.tradable.current.policy,
-        device=device,
+        device=plan.device,
         calibration=window.rows.span,
         amended_periods=verdict.count_amended(plan),
         frontier=frontier,
@@ -97,9 +95,8 @@ def run_deep_portfolio(plan: Plan, progress: Progress, keep: Keep) -> spec.DeepR
     )
 
 
-def fit_current(plan: Plan, encoding: Encoding | None = None) -> Vector:
+def fit_current(plan: DeepPlan, encoding: Encoding | None = None) -> Floats:
     """Tradable weights (sizes, stocks) from all the data, at `encoding`'s market penalty."""
-    settle_device(plan.request)  # Refuses a missing GPU even where no network would ask for it.
     penalty = (encoding or _best(encode_market(plan, Progress()))).errors.market_penalty
     everything, once = plan.everything, np.ones((1, len(plan.everything)))
     (market,) = encode(plan, everything, once, np.array([penalty]), Progress())
@@ -111,7 +108,7 @@ def _best(encodings: list[Encoding]) -> Encoding:
 
 
 def _calibration_series(
-    plan: Plan, encoding: Encoding, maps: list[PortfolioMap]
+    plan: DeepPlan, encoding: Encoding, maps: list[PortfolioMap]
 ) -> spec.CalibrationSeries:
     window = plan.calibration
     encoded = encoding.map.reconstruct(window.stocks)
@@ -134,7 +131,7 @@ def _calibration_series(
 
 
 def _deep(
-    plan: Plan, maps: list[PortfolioMap], counts: Vector, judge: Judge, keep: Keep
+    plan: DeepPlan, maps: list[PortfolioMap], counts: Floats, scorer: Scorer, keep: Keep
 ) -> Iterator[spec.Deep]:
     window = plan.calibration
     for fitted, refitted in zip(maps, refit_payoffs(plan, maps, counts), strict=True):
@@ -150,7 +147,7 @@ def _deep(
             label=PAYOFF_LABEL,
             assets=inputs[: len(fitted.stocks)],
             tracking_error=error,
-            tracking_error_interval=judge.error_interval(error, refitted),
+            tracking_error_interval=scorer.error_interval(error, refitted),
             calibration_error=float(window.error(fitted.payoff(window) - window.target)),
             market_penalty=fitted.errors.market_penalty,
             portfolio_penalty=fitted.errors.portfolio_penalty,
@@ -162,7 +159,12 @@ def _deep(
 
 
 def _tradable(
-    plan: Plan, encoding: Encoding, counts: Vector, judge: Judge, keep: Keep, progress: Progress
+    plan: DeepPlan,
+    encoding: Encoding,
+    counts: Floats,
+    scorer: Scorer,
+    keep: Keep,
+    progress: Progress,
 ) -> list[spec.Tradable]:
     window, everything = plan.calibration, plan.everything
     counts = np.vstack([np.ones(len(window)), counts])
@@ -172,7 +174,7 @@ def _tradable(
     progress.part(0.85, 1, "refitting on all the data")
     today = fit_current(plan, encoding)
 
-    def held(weights: Vector, rows: Window) -> spec.Current:
+    def held(weights: Floats, rows: Window) -> spec.Current:
         named = plan.by_name(weights)
         terms = ConstantTerms(
             assets=list(named),
@@ -185,17 +187,17 @@ def _tradable(
 
     points = []
     for weights, refits, current in zip(fitted[0], fitted[1:].swapaxes(0, 1), today, strict=True):
-        earned = judge.earned(weights)
+        earned = scorer.earned(weights)
         points.append(
             spec.Tradable(
                 **dict(earned),
                 **dict(held(weights, window)),
-                tracking_error_interval=judge.error_interval(
-                    earned.tracking_error, judge.returns(refits)
+                tracking_error_interval=scorer.error_interval(
+                    earned.tracking_error, scorer.returns(refits)
                 ),
-                excess_return_interval=judge.excess_interval(weights),
+                excess_return_interval=scorer.excess_interval(weights),
                 selection_frequency=plan.by_name((refits != 0).mean(axis=0)),
-                returns=judge.returns(weights).tolist(),
+                returns=scorer.returns(weights).tolist(),
                 current=held(current, everything),
             )
         )

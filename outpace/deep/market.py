@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from outpace.arrays import Floats
 from outpace.deep.encoders import MarketMap, encode
-from outpace.deep.plan import Plan
-from outpace.deep.selection import Positions, Vector
+from outpace.deep.plan import DeepPlan
+from outpace.deep.selection import Positions
 from outpace.deep.window import FOLDS, Window
 from outpace.progress import Progress
 from outpace.specs.deep_result import MarketError
@@ -19,7 +20,7 @@ class Encoding:
     """`map` is fitted on the whole calibration window, and `distances` has each stock's from it."""
 
     map: MarketMap
-    distances: Vector
+    distances: Floats
     errors: MarketError
 
     @property
@@ -33,26 +34,26 @@ class Encoding:
         return tuple(sorted(ranking[:communal] + ranking[::-1][: size - communal]))
 
 
-def encode_market(plan: Plan, progress: Progress) -> list[Encoding]:
+def encode_market(plan: DeepPlan, progress: Progress) -> list[Encoding]:
     window, penalties = plan.calibration, plan.market_penalties
     row_weights = np.tile(window.folds, (len(penalties), 1))
     maps = iter(encode(plan, window, row_weights, np.repeat(penalties, FOLDS + 1), progress))
     encodings = []
     for penalty in penalties:
-        left_out = [_misses(next(maps), window.stocks[used == 0]) for used in window.folds[:-1]]
+        left_out = [_residuals(next(maps), window.stocks[used == 0]) for used in window.folds[:-1]]
         whole = next(maps)
         errors = MarketError(
             market_penalty=penalty,
             cross_validation_error=_error(window, np.vstack(left_out)),
-            validation_error=_error(window, _misses(whole, plan.validation.stocks)),
+            validation_error=_error(window, _residuals(whole, plan.validation.stocks)),
         )
-        encodings.append(Encoding(whole, window.error(_misses(whole, window.stocks).T), errors))
+        encodings.append(Encoding(whole, window.error(_residuals(whole, window.stocks).T), errors))
     return encodings
 
 
-def _misses(market: MarketMap, returns: Vector) -> Vector:
+def _residuals(market: MarketMap, returns: Floats) -> Floats:
     return returns - market.reconstruct(returns)
 
 
-def _error(window: Window, misses: Vector) -> float:
-    return float(window.error(misses.ravel()))
+def _error(window: Window, residuals: Floats) -> float:
+    return float(window.error(residuals.ravel()))

@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from torch.optim.adam import adam
 
+from outpace.arrays import Floats
 from outpace.compute.launch import on_device
-from outpace.deep.selection import Vector
 from outpace.deep.window import spread
 from outpace.policies.relu_network import ReluNetwork
 from outpace.progress import Progress
@@ -41,10 +41,10 @@ class Batch:
         penalties: (inputs or 1, members).
     """
 
-    inputs: Sequence[Vector]
-    outputs: Vector
-    row_weights: Vector
-    penalties: Vector
+    inputs: Sequence[Floats]
+    outputs: Floats
+    row_weights: Floats
+    penalties: Floats
     hidden: Sequence[int]
     seed: int
     device: str = "cpu"
@@ -177,7 +177,7 @@ def learning_rate(step: int) -> float:
     return LEARNING_RATE * min((step + 1) / 20, 1) * (1 + math.cos(math.pi * step / STEPS)) / 2
 
 
-def _in_units(layers: list[Vector], inputs: Vector, outputs: Vector) -> list[ReluNetwork]:
+def _in_units(layers: list[Floats], inputs: Floats, outputs: Floats) -> list[ReluNetwork]:
     """Folds the scaling into each member's first and last layers."""
     first, *middle, last = layers
     width = inputs.shape[1]
@@ -188,5 +188,5 @@ def _in_units(layers: list[Vector], inputs: Vector, outputs: Vector) -> list[Rel
     return [ReluNetwork(list(member)) for member in zip(first, *middle, last, strict=True)]
 
 
-def _standardised(values: Vector) -> Vector:
+def _standardised(values: Floats) -> Floats:
     return np.asarray((values - values.mean(axis=0)) / spread(values))

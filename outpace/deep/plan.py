@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from outpace.arrays import Floats
 from outpace.data.gaps import Uses
 from outpace.data.panel import Panel
-from outpace.deep.selection import Limits, Vector
+from outpace.deep.selection import Limits
 from outpace.deep.window import Window
 from outpace.errors import InvalidRequestError, name_some, require_among
-from outpace.specs.base import settled_seed
+from outpace.specs.base import Processor, settled_seed
 from outpace.specs.deep import DeepRequest, HoldingLimits, Target
 
 FEWEST_PERIODS = 12
@@ -27,7 +28,7 @@ _DEFAULT_PENALTIES = {
 
 
 @dataclass(frozen=True)
-class Plan:
+class DeepPlan:
     """A request with nothing left open. `stocks` is sorted, and names the windows' columns."""
 
     request: DeepRequest
@@ -39,8 +40,9 @@ class Plan:
     limits: Limits
     market_penalties: list[float]
     seed: int
+    device: Processor = "cpu"
 
-    def by_name(self, values: Vector) -> dict[str, float]:
+    def by_name(self, values: Floats) -> dict[str, float]:
         """The stocks whose value is not 0, largest first."""
         order = np.argsort(-values, kind="stable")
         return {self.stocks[stock]: float(values[stock]) for stock in order if values[stock]}
@@ -51,7 +53,7 @@ def uses(request: DeepRequest) -> Uses:
     return Uses([request.index, *(conditioning or []), *(required or [])])
 
 
-def make_plan(request: DeepRequest, panel: Panel) -> Plan:
+def make_plan(request: DeepRequest, panel: Panel) -> DeepPlan:
     """Raises InvalidRequestError for whatever can be known before training."""
     conditioning = sorted(request.portfolio_map.conditioning or [])
     stocks = _stocks(request, panel, conditioning)
@@ -88,7 +90,7 @@ def make_plan(request: DeepRequest, panel: Panel) -> Plan:
         for rows in (history.rows(0, cut), history.rows(cut, len(history)), history)
     )
     request = request.model_copy(update=filled)
-    return Plan(
+    return DeepPlan(
         request, stocks, calibration, validation, everything, sizes, limits, penalties, seed
     )
 
@@ -133,7 +135,7 @@ def _calibration_periods(request: DeepRequest, history: Panel) -> int:
     return cut
 
 
-def _target(target: Target, rows: Panel) -> Vector:
+def _target(target: Target, rows: Panel) -> Floats:
     index = rows.returns[:, 0]
     if target.threshold is not None and target.value is not None:
         return np.where(index < target.threshold, target.value, index)

@@ -5,12 +5,11 @@ from itertools import product
 
 import numpy as np
 
+from outpace.arrays import Floats
 from outpace.deep.market import Encoding
 from outpace.deep.networks import Batch, fit_networks
-from outpace.deep.plan import Plan
-from outpace.deep.selection import Vector
+from outpace.deep.plan import DeepPlan
 from outpace.deep.window import FOLDS, Window, out_of_fold
-from outpace.devices import settle_device
 from outpace.policies.relu_network import ReluNetwork
 from outpace.progress import Progress
 from outpace.specs.deep_result import PortfolioError
@@ -22,7 +21,7 @@ class PortfolioMap:
     network: ReluNetwork
     errors: PortfolioError
 
-    def payoff(self, window: Window) -> Vector:
+    def payoff(self, window: Window) -> Floats:
         return self.network(inputs_of(window, self.stocks))[:, 0]
 
 
@@ -31,11 +30,11 @@ def input_columns(window: Window, stocks: tuple[int, ...]) -> list[int]:
     return [1 + stock for stock in stocks] + list(range(1 + window.count, len(window.rows.assets)))
 
 
-def inputs_of(window: Window, stocks: tuple[int, ...]) -> Vector:
+def inputs_of(window: Window, stocks: tuple[int, ...]) -> Floats:
     return window.rows.returns[:, input_columns(window, stocks)]
 
 
-def calibrate(plan: Plan, encodings: list[Encoding], progress: Progress) -> list[PortfolioMap]:
+def calibrate(plan: DeepPlan, encodings: list[Encoding], progress: Progress) -> list[PortfolioMap]:
     """A map for every size and pair of penalties, each cross-validated and validated."""
     window, later, penalties = (
         plan.calibration,
@@ -69,7 +68,7 @@ def best_of_size(maps: list[PortfolioMap], size: int) -> PortfolioMap:
     return min(candidates, key=lambda each: each.errors.cross_validation_error)
 
 
-def refit_payoffs(plan: Plan, maps: list[PortfolioMap], counts: Vector) -> Vector:
+def refit_payoffs(plan: DeepPlan, maps: list[PortfolioMap], counts: Floats) -> Floats:
     """Each map refitted on each resample: validation payoffs, (maps, resamples, rows)."""
     penalties = np.array([[each.errors.portfolio_penalty] for each in maps])
     fitted = _fit(plan, [each.stocks for each in maps], counts, penalties, Progress())
@@ -80,14 +79,14 @@ def refit_payoffs(plan: Plan, maps: list[PortfolioMap], counts: Vector) -> Vecto
 
 
 def _fit(
-    plan: Plan,
+    plan: DeepPlan,
     selections: list[tuple[int, ...]],
-    row_weights: Vector,
-    penalties: Vector,
+    row_weights: Floats,
+    penalties: Floats,
     progress: Progress,
 ) -> list[list[ReluNetwork]]:
     window, hidden = plan.calibration, plan.request.portfolio_map.hidden
     inputs = [inputs_of(window, stocks) for stocks in selections]
-    target, device = window.target[:, None], settle_device(plan.request)
+    target, device = window.target[:, None], plan.device
     batch = Batch(inputs, target, row_weights[None], penalties, hidden, plan.seed, device)
     return fit_networks(batch, progress)

@@ -11,7 +11,8 @@ import daqp
 import numpy as np
 from numpy.typing import NDArray
 
-Vector = NDArray[np.float64]
+from outpace.arrays import Floats
+
 Positions = NDArray[np.intp]
 
 _DUST = 1e-9  # A smaller weight is no holding.
@@ -27,17 +28,17 @@ class ActiveRisk:
     The covariance is never formed, so memory grows with the number of stocks and not its square.
     """
 
-    rows: Vector
-    targets: Vector
-    specific: Vector
-    index: Vector
+    rows: Floats
+    targets: Floats
+    specific: Floats
+    index: Floats
 
     @cached_property
-    def variances(self) -> Vector:
+    def variances(self) -> Floats:
         return np.asarray(np.square(self.rows).sum(axis=0) + self.specific)
 
     @cached_property
-    def pull(self) -> Vector:
+    def pull(self) -> Floats:
         return np.asarray(self.targets @ self.rows + self.specific * self.index)
 
     @cached_property
@@ -45,10 +46,10 @@ class ActiveRisk:
         return float(self.targets @ self.targets + self.specific @ np.square(self.index))
 
     @cached_property
-    def _known(self) -> dict[int, Vector]:
+    def _known(self) -> dict[int, Floats]:
         return {}
 
-    def covariances(self, stocks: Positions) -> Vector:
+    def covariances(self, stocks: Positions) -> Floats:
         """(stocks, all stocks)."""
         if new := [stock for stock in stocks.tolist() if stock not in self._known]:
             found = self.rows[:, new].T @ self.rows
@@ -71,10 +72,10 @@ class Limits:
 @dataclass(frozen=True)
 class Portfolio:
     stocks: Positions
-    weights: Vector
+    weights: Floats
     risk: float
 
-    def among(self, count: int) -> Vector:
+    def among(self, count: int) -> Floats:
         """The weights of all `count` stocks."""
         weights = np.zeros(count)
         weights[self.stocks] = self.weights
@@ -95,7 +96,7 @@ def select(risk: ActiveRisk, limits: Limits, size: int) -> Portfolio:
     return best
 
 
-def _weigh(risk: ActiveRisk, limits: Limits, stocks: Positions, signs: Vector) -> Portfolio | None:
+def _weigh(risk: ActiveRisk, limits: Limits, stocks: Positions, signs: Floats) -> Portfolio | None:
     """The best weights of the given signs, by quadratic programming; None if there are none."""
     covariance, pull, short = risk.covariances(stocks)[:, stocks], risk.pull[stocks], signs < 0
     lower, upper = np.where(short, -limits.cap, 0.0), np.where(short, 0.0, limits.cap)
@@ -140,7 +141,7 @@ def _improve(risk: ActiveRisk, limits: Limits, now: Portfolio, size: int) -> Por
     return None
 
 
-def _score_moves(risk: ActiveRisk, limits: Limits, now: Portfolio) -> tuple[Vector, Vector]:
+def _score_moves(risk: ActiveRisk, limits: Limits, now: Portfolio) -> tuple[Floats, Floats]:
     """The change in risk, and the new stock's weight, when row i leaves and column j enters.
 
     In the extra last row nothing leaves.

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from outpace.arrays import Floats
 from outpace.deep.encoders import MarketMap
 from outpace.deep.index_weights import choose_index_model
-from outpace.deep.plan import Plan
-from outpace.deep.selection import ActiveRisk, Vector, select
+from outpace.deep.plan import DeepPlan
+from outpace.deep.selection import ActiveRisk, select
 from outpace.deep.window import Window
 from outpace.progress import Progress
 
@@ -16,8 +17,8 @@ SPECIFIC_SHRINKAGE = 0.3
 
 
 def fit_tradable(
-    plan: Plan, window: Window, market: MarketMap, counts: Vector, progress: Progress
-) -> Vector:
+    plan: DeepPlan, window: Window, market: MarketMap, counts: Floats, progress: Progress
+) -> Floats:
     """Weights (members, sizes, stocks), where each member counts the rows as `counts` says."""
     row_weights = counts * window.recency
     indexes = choose_index_model(window).weights(window, row_weights)
@@ -37,11 +38,16 @@ def fit_tradable(
 
 
 def _active_risk(
-    plan: Plan, window: Window, common: Vector | None, means: Vector, index: Vector, shares: Vector
+    plan: DeepPlan,
+    window: Window,
+    common: Floats | None,
+    means: Floats,
+    index: Floats,
+    shares: Floats,
 ) -> ActiveRisk:
-    """The expected squared miss of the target: the index's holdings, plus whatever it adds."""
+    """The expected squared distance from the target: the index's holdings, plus what it adds."""
 
-    def deviations(values: Vector) -> Vector:
+    def deviations(values: Floats) -> Floats:
         return np.asarray((np.sqrt(shares) * (values - shares @ values).T).T[shares > 0])
 
     added = window.target - window.index
@@ -57,7 +63,7 @@ def _active_risk(
             np.vstack([own * rows, shared * common]),
             np.append(own * extra, shared * extra),
         )
-    # A miss in the mean adds up over periods, and to outperform is to be on target over a year.
+    # An error in the mean adds up over periods, and to outperform is to be on target over a year.
     periods = window.rows.periods_per_year if plan.request.target.type == "outperform" else 1
     rows, extra = (
         np.vstack([rows, periods**0.5 * means]),

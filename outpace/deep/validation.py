@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from outpace.deep.selection import Vector
+from outpace.arrays import Floats
 from outpace.deep.window import Window
 from outpace.metrics import CONFIDENCE, annual_return, middle_range, turnover
 from outpace.scenarios.block_size import estimate_block_size
@@ -21,16 +21,16 @@ def resample(window: Window, key: int, count: int) -> NDArray[np.int64]:
 
 
 @dataclass(frozen=True)
-class Judge:
+class Scorer:
     """`draws` holds resamples of the rows of `window`."""
 
     window: Window
     draws: NDArray[np.int64]
 
-    def returns(self, weights: Vector) -> Vector:
+    def returns(self, weights: Floats) -> Floats:
         return weights @ self.window.stocks.T
 
-    def earned(self, weights: Vector) -> Earned:
+    def earned(self, weights: Floats) -> Earned:
         window, returns = self.window, self.returns(weights)
         return Earned(
             tracking_error=float(window.error(returns - window.target)),
@@ -38,12 +38,12 @@ class Judge:
             turnover=turnover(weights, window.stocks) * window.rows.periods_per_year,
         )
 
-    def excess_interval(self, weights: Vector) -> Interval:
+    def excess_interval(self, weights: Floats) -> Interval:
         excess = self._excess(self.returns(weights)[self.draws], self.window.index[self.draws])
         low, high = middle_range(excess)
         return Interval(low=low, high=high, confidence=CONFIDENCE)
 
-    def error_interval(self, error: float, refitted: Vector) -> Interval:
+    def error_interval(self, error: float, refitted: Floats) -> Interval:
         """`refitted` (refits, rows) holds the returns of fits to resamples of the calibration.
 
         A resample has fewer distinct rows, so its fit tracks worse. Only the spread is kept.
@@ -53,7 +53,7 @@ class Judge:
         low, high = middle_range(error * errors / np.median(errors))
         return Interval(low=low, high=high, confidence=CONFIDENCE)
 
-    def _excess(self, returns: Vector, index: Vector) -> Vector:
+    def _excess(self, returns: Floats, index: Floats) -> Floats:
         years = len(self.window) / self.window.rows.periods_per_year
         own, other = (np.maximum(1 + each, 0).prod(axis=-1) for each in (returns, index))
         return annual_return(own, years) - annual_return(other, years)

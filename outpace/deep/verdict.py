@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from outpace.deep.plan import Plan
+from outpace.deep.plan import DeepPlan
 from outpace.specs.deep_result import Amended, FrontierPoint, Recommended
 
 CLOSE_ENOUGH = 1.05
@@ -24,7 +24,7 @@ def recommend(frontier: list[FrontierPoint]) -> tuple[FrontierPoint, Recommended
     )
 
 
-def summarise(plan: Plan, point: FrontierPoint) -> str:
+def summarise(plan: DeepPlan, point: FrontierPoint) -> str:
     tradable, span = point.tradable, plan.validation.rows.span
     error, excess = tradable.tracking_error_interval, tradable.excess_return_interval
     return (
@@ -37,7 +37,7 @@ def summarise(plan: Plan, point: FrontierPoint) -> str:
     )
 
 
-def warn(plan: Plan, point: FrontierPoint) -> list[str]:
+def warn(plan: DeepPlan, point: FrontierPoint) -> list[str]:
     warnings = []
     if plan.request.target.type != "track" and point.tradable.excess_return_interval.low <= 0:
         warnings.append("The tradable weights show no clear gain over the index in validation.")
@@ -59,7 +59,7 @@ def warn(plan: Plan, point: FrontierPoint) -> list[str]:
     return warnings + list(plan.everything.rows.notes)
 
 
-def count_amended(plan: Plan) -> Amended | None:
+def count_amended(plan: DeepPlan) -> Amended | None:
     if plan.request.target.type != "amended":
         return None
     calibration, validation = (

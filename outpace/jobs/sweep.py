@@ -1,4 +1,4 @@
-"""A sweep's runs, and the table that gathers them. Who runs them is the caller's affair."""
+"""A sweep's runs, and the table that gathers them. The service runs them as child jobs."""
 
 import json
 import math
@@ -8,7 +8,11 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from outpace.errors import InvalidRequestError, json_pointer
+from outpace.errors import DivergedError, InvalidRequestError, json_pointer
+from outpace.jobs import rcnn
+from outpace.jobs.source import Source
+from outpace.policies.protocols import Keep
+from outpace.progress import Progress
 from outpace.specs.base import settled_seed
 from outpace.specs.parsing import parse
 from outpace.specs.problem import FieldProblem, Problem
@@ -19,7 +23,7 @@ MOST_RUNS = 200
 
 
 @dataclass(frozen=True)
-class Ending:
+class FinishedRun:
     """How one run ended: with an `rcnn` result as plain data, with an error, or cancelled."""
 
     job: str | None
@@ -27,12 +31,40 @@ class Ending:
     error: Problem | None = None
 
 
-def with_seed(request: SweepRequest) -> SweepRequest:
+@dataclass(frozen=True)
+class SweepPlan:
+    """`runs` are the checked requests. Each is planned again in its turn, to save memory."""
+
+    request: SweepRequest
+    runs: list[RcnnRequest]
+    source: Source
+
+
+def plan(request: SweepRequest, source: Source) -> SweepPlan:
+    """Settles the seed that the runs share, and checks every run."""
     job = request.job.model_copy(update={"seed": settled_seed(request.job.seed)})
-    return request.model_copy(update={"job": job})
+    request, runs = request.model_copy(update={"job": job}), []
+    for values in combinations(request):
+        with _naming_run(values):
+            runs.append(rcnn.plan(run_request(request, values), source).request)
+    return SweepPlan(request, runs, source)
+
+
+def run(plan: SweepPlan, progress: Progress, keep: Keep) -> SweepResult:
+    """Carries out the runs one after another, in this process."""
+    finished, count = [], len(plan.runs)
+    for number, each in enumerate(plan.runs):
+        part = progress.part(number / count, (number + 1) / count, f"run {number + 1}")
+        try:
+            result = rcnn.run(rcnn.plan(each, plan.source), part, keep)
+            finished.append(FinishedRun(None, result.model_dump()))
+        except DivergedError as error:
+            finished.append(FinishedRun(None, error=error.problem))
+    return gather(plan.request, finished)
 
 
 def combinations(request: SweepRequest) -> list[dict[str, Any]]:
+    """Each run's values, by the paths in `vary`. The last path changes fastest."""
     if (count := math.prod(map(len, request.vary.values()))) > MOST_RUNS:
         raise InvalidRequestError(f"That is {count:,} runs; the limit is {MOST_RUNS}.", "/vary")
     return [
@@ -41,6 +73,7 @@ def combinations(request: SweepRequest) -> list[dict[str, Any]]:
 
 
 def run_request(request: SweepRequest, values: Mapping[str, Any]) -> RcnnRequest:
+    """The sweep's job with one run's `values` put in."""
     body = request.job.model_dump(mode="json")
     for path, value in values.items():
         *outer, field = path.split(".")
@@ -54,7 +87,7 @@ def run_request(request: SweepRequest, values: Mapping[str, Any]) -> RcnnRequest
 
 
 @contextmanager
-def blaming(values: Mapping[str, Any]) -> Iterator[None]:
+def _naming_run(values: Mapping[str, Any]) -> Iterator[None]:
     """Makes a run's refusal say which run it was, and point into the sweep's request."""
     try:
         yield
@@ -71,8 +104,9 @@ def blaming(values: Mapping[str, Any]) -> Iterator[None]:
         ) from None
 
 
-def gather(request: SweepRequest, endings: Sequence[Ending]) -> SweepResult:
-    runs = [_row(*each) for each in zip(combinations(request), endings, strict=True)]
+def gather(request: SweepRequest, finished: Sequence[FinishedRun]) -> SweepResult:
+    """The sweep's table, from its runs in the order of `combinations`."""
+    runs = [_row(*each) for each in zip(combinations(request), finished, strict=True)]
     warnings = [
         "Picking the best of these runs uses up the holdout: the winner's figures then overstate "
         "what it will earn."
@@ -82,13 +116,13 @@ def gather(request: SweepRequest, endings: Sequence[Ending]) -> SweepResult:
     return SweepResult(warnings=warnings, runs=runs)
 
 
-def _row(values: dict[str, Any], ending: Ending) -> Run:
-    if (result := ending.result) is None:
+def _row(values: dict[str, Any], run: FinishedRun) -> Run:
+    if (result := run.result) is None:
         return Run(
             values=values,
-            job=ending.job,
-            status="failed" if ending.error else "cancelled",
-            error=ending.error,
+            job=run.job,
+            status="failed" if run.error else "cancelled",
+            error=run.error,
         )
     tests = {
         name: result[name] and {field: result[name][field] for field in spec.model_fields}
@@ -96,7 +130,7 @@ def _row(values: dict[str, Any], ending: Ending) -> Run:
     }
     return Run(
         values=values,
-        job=ending.job,
+        job=run.job,
         status="succeeded",
         verdict=result["verdict"]["status"],
         policy=result["policy"],

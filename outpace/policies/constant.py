@@ -9,12 +9,7 @@ import numpy as np
 from outpace.policies.file import Tensors, pack
 from outpace.policies.orders import valued, with_orders
 from outpace.specs.parsing import parse
-from outpace.specs.policies import (
-    Allocation,
-    AllocationRequest,
-    Allocations,
-    ConstantTerms,
-)
+from outpace.specs.policies import Allocation, AllocationRequest, Allocations, ConstantTerms
 
 
 @dataclass(frozen=True)

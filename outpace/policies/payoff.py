@@ -7,11 +7,7 @@ from typing import Any
 from outpace.errors import ConflictError
 from outpace.policies.file import Tensors, layer_tensors, layers_in, pack
 from outpace.policies.relu_network import ReluNetwork
-from outpace.specs.policies import (
-    AllocationRequest,
-    Allocations,
-    PayoffTerms,
-)
+from outpace.specs.policies import AllocationRequest, Allocations, PayoffTerms
 
 
 @dataclass(frozen=True, eq=False)

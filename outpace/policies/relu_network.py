@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from outpace.deep.selection import Vector
+from outpace.arrays import Floats
 from outpace.specs.deep_result import Option
 
 _DEAD = 1e-12
@@ -15,9 +15,9 @@ _DEAD = 1e-12
 class ReluNetwork:
     """Each layer is a matrix whose last column is the bias. The last layer is linear."""
 
-    layers: list[Vector]
+    layers: list[Floats]
 
-    def __call__(self, inputs: Vector) -> Vector:
+    def __call__(self, inputs: Floats) -> Floats:
         """(rows, inputs) to (rows, outputs)."""
         *hidden, last = self.layers
         for layer in hidden:

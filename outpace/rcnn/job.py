@@ -1,8 +1,7 @@
 """The `rcnn` job, from a plan to a result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from outpace.devices import settle_device
 from outpace.policies.rcnn import RcnnPolicy
 from outpace.progress import Progress
 from outpace.rcnn import holdout as holdouts
@@ -12,23 +11,26 @@ from outpace.rcnn.histories import History, Split
 from outpace.rcnn.plan import Plan
 from outpace.rcnn.problem import Problem
 from outpace.rcnn.training import train
+from outpace.specs.base import Processor
 from outpace.specs.policies import RcnnTerms
 from outpace.specs.rcnn_result import Evaluation, Holdout, RcnnResult, Verdict
 
 _NOISY = 0.05
 
 
-def run_rcnn(plan: Plan, progress: Progress, keep: Callable[[RcnnPolicy], str]) -> RcnnResult:
+def run_rcnn(
+    plan: Plan, device: Processor, progress: Progress, keep: Callable[[RcnnPolicy], str]
+) -> RcnnResult:
     """`keep` takes a policy to be stored, and returns the id that it will have."""
     if isinstance(plan.holdout, Split):
-        holdout = _hold_out(plan, plan.holdout, progress.part(0, 0.5, "holdout"))
+        holdout = _hold_out(plan, plan.holdout, device, progress.part(0, 0.5, "holdout"))
         verdict, progress = (
             holdouts.judge(holdout, plan.holdout.later.panel.span),
             progress.part(0.5, 1, "all history"),
         )
     else:
         holdout, verdict = None, holdouts.untested(plan.holdout)
-    fit = _fit(plan, plan.history, plan.block_size, progress.part(0, 0.85, "training"))
+    fit = _fit(plan, plan.history, plan.block_size, device, progress.part(0, 0.85, "training"))
     resampled = evaluate(
         fit, None, plan.request.scenarios.test_paths, progress.part(0.85, 1, "testing")
     )
@@ -38,27 +40,34 @@ def run_rcnn(plan: Plan, progress: Progress, keep: Callable[[RcnnPolicy], str]) 
         warnings=_warnings(plan, verdict, holdout or resampled),
         policy=keep(policy),
         opening_weights=_opening_weights(plan, policy),
-        device=settle_device(plan.request),
+        device=device,
         holdout=holdout,
         resampled=resampled,
     )
 
 
-def train_policy(plan: Plan) -> RcnnPolicy:
-    """The policy that the job would store, with none of its tests."""
-    return _as_policy(plan, _fit(plan, plan.history, plan.block_size, Progress()))
+def train_policies(
+    plans: Sequence[Plan], device: Processor, progress: Progress
+) -> list[RcnnPolicy]:
+    """The policy that each job would store, with none of its tests."""
+    return [
+        _as_policy(plan, _fit(plan, plan.history, plan.block_size, device, Progress()))
+        for plan in progress.over(plans)
+    ]
 
 
-def _fit(plan: Plan, history: History, block_size: float, progress: Progress) -> Fit:
+def _fit(
+    plan: Plan, history: History, block_size: float, device: Processor, progress: Progress
+) -> Fit:
     request = plan.request
-    problem = Problem.pose(plan, history, block_size, settle_device(request))
+    problem = Problem.pose(plan, history, block_size, device)
     mix = fit_constant_mix(problem)
     trained = train(problem, mix, request.scenarios.train_paths, request.training.steps, progress)
     return Fit(problem, trained, mix)
 
 
-def _hold_out(plan: Plan, split: Split, progress: Progress) -> Holdout:
-    fit = _fit(plan, split.earlier, split.block_size, progress.part(0, 0.8, "training"))
+def _hold_out(plan: Plan, split: Split, device: Processor, progress: Progress) -> Holdout:
+    fit = _fit(plan, split.earlier, split.block_size, device, progress.part(0, 0.8, "training"))
     tested = evaluate(
         fit, split.later, plan.request.scenarios.test_paths, progress.part(0.8, 0.9, "testing")
     )

@@ -18,7 +18,7 @@ from outpace.specs.rcnn_result import RcnnResult
 from outpace.specs.sweep import SweepRequest, SweepResult
 
 if TYPE_CHECKING:  # Loading a policy loads numba, which a command that prints a result can spare.
-    from outpace.policies.kinds import Policy
+    from outpace.policies.protocols import Policy
     from outpace.policies.rcnn import RcnnPolicy
 
 __all__ = ["compose", "render"]

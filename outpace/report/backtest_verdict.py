@@ -4,15 +4,8 @@ from dataclasses import dataclass
 
 from scipy.special import stdtrit
 
-from outpace.report.document import (
-    Verdict,
-)
-from outpace.report.words import (
-    between,
-    percent,
-    period,
-    ratio,
-)
+from outpace.report.document import Verdict
+from outpace.report.words import between, percent, period, ratio
 from outpace.specs.backtest_result import BacktestResult, Metrics
 
 

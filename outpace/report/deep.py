@@ -19,16 +19,7 @@ from outpace.report.document import (
     bars,
     largest_first,
 )
-from outpace.report.words import (
-    amount,
-    between,
-    counted,
-    listed,
-    mix,
-    percent,
-    period,
-    signed,
-)
+from outpace.report.words import amount, between, counted, listed, mix, percent, period, signed
 from outpace.specs.deep import DeepRequest
 from outpace.specs.deep_result import (
     CalibrationSeries,

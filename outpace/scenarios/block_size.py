@@ -1,12 +1,13 @@
 """A block size estimated from the data."""
 
 import numpy as np
-from numpy.typing import NDArray
+
+from outpace.arrays import Floats
 
 _MOST_COLUMNS = 32
 
 
-def estimate_block_size(returns: NDArray[np.float64]) -> float:
+def estimate_block_size(returns: Floats) -> float:
     """The Politis-White length of each column, averaged with weights in proportion to variance.
 
     A plain mean would be ruled by bills, which are very persistent and carry almost no risk.

@@ -20,14 +20,14 @@ def reading_of(job, vary, endings):
 
 
 def scoring(run, objective):
-    return sweep.Ending(None, run | {"holdout": run["holdout"] | {"objective": objective}})
+    return sweep.FinishedRun(None, run | {"holdout": run["holdout"] | {"objective": objective}})
 
 
 def test_the_tables_put_each_run_in_its_own_row_and_column(quick_job, run):
     vary = {"objective.beta": [0.005, 0.01, 0.03], "constraints.max_long": [1, 1.3]}
     endings = [scoring(run, 100 + at) for at in range(5)]
     reading = reading_of(
-        quick_job, vary, [*endings, sweep.Ending(None, error=DivergedError().problem)]
+        quick_job, vary, [*endings, sweep.FinishedRun(None, error=DivergedError().problem)]
     )
     assert reading.sections["Tables"][0].head == ["Beta", "0.5%", "1%", "3%"]
     assert reading.rows("Tables")[:3] == [
@@ -44,7 +44,7 @@ def test_the_tables_put_each_run_in_its_own_row_and_column(quick_job, run):
 def test_the_verdict_counts_the_clear_gains_among_the_tested_runs(quick_job, run):
     untested = run | {"verdict": {"status": "not_tested"}, "holdout": None}
     results = [run | {"verdict": {"status": each}} for each in ("clear_gain", "worse")]
-    endings = [sweep.Ending(None, each) for each in (*results, untested)]
+    endings = [sweep.FinishedRun(None, each) for each in (*results, untested)]
     reading = reading_of(quick_job, {"holdout_fraction": [0.3, 0.4, 0]}, endings)
     assert reading.verdict.headline == "A clear gain out of sample in 1 of 2 tested runs"
     assert shown(reading.tiles["Worse"]) == 1
@@ -54,7 +54,7 @@ def test_the_verdict_counts_the_clear_gains_among_the_tested_runs(quick_job, run
 
 def test_a_sweep_with_no_result_at_all_says_so(quick_job):
     vary = {"objective": [{"type": "mean_cvar", "tail": 0.1}, {}], "network.hidden": [[4, 4]]}
-    reading = reading_of(quick_job, vary, [sweep.Ending(None)] * 2)
+    reading = reading_of(quick_job, vary, [sweep.FinishedRun(None)] * 2)
     assert reading.verdict.headline == "No run finished"
     assert reading.rows("Every run")[0][:2] == ["mean CVaR, tail 10%, hidden [4, 4]", "Cancelled"]
 
@@ -63,7 +63,7 @@ def test_a_sweep_with_no_result_at_all_says_so(quick_job):
 def test_the_largest_sweeps_show_every_run(quick_job, run, sizes):
     fields = "seed", "horizon_years", "costs.trading_bps", "initial_wealth"
     vary = {name: list(range(1, size + 1)) for name, size in zip(fields, sizes, strict=False)}
-    reading = reading_of(quick_job, vary, [sweep.Ending(None, run)] * 200)
+    reading = reading_of(quick_job, vary, [sweep.FinishedRun(None, run)] * 200)
     assert len({row[0] for row in reading.rows("Every run")}) == 200
     chart = reading.charts("Gains out of sample")["Gain over the benchmark"]
     assert sum(len(drawn(chart, each.name)) for each in chart.series) == 200

@@ -1,0 +1,68 @@
+"""The `rcnn` kind of job. Only training imports torch, which the API process must not load."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from outpace.backtest.strategies import Rule, TradingRules
+from outpace.data.panel import Panel
+from outpace.devices import settle_device
+from outpace.errors import InvalidRequestError
+from outpace.jobs.source import Source, found, plan_on_data
+from outpace.policies.protocols import Keep
+from outpace.progress import Progress
+from outpace.rcnn.plan import Plan, make_plan
+from outpace.rcnn.plan import uses as uses
+from outpace.specs.rcnn import RcnnRequest
+from outpace.specs.rcnn_result import RcnnResult
+
+TEST_PATHS_PER_TRAINING_STEP = 5000
+"""From here on, testing is most of an `rcnn` job on the CPU. Only testing fills a card."""
+FEWEST_TEST_PATHS = 1_000_000
+
+
+def plan(request: RcnnRequest, source: Source) -> Any:
+    """Checks the request against its data set, or against its model if it has one."""
+    panel = found(source.dataset, request.data.dataset, "/data/dataset")
+    if panel is None or request.scenarios.type != "bootstrap":
+        return make_plan(request, panel)
+    return plan_on_data(request, source, lambda _: uses(request), make_plan)
+
+
+def gains_from_gpu(request: RcnnRequest) -> bool:
+    """Whether the job is mostly testing, which is wide enough to fill a card."""
+    enough = max(TEST_PATHS_PER_TRAINING_STEP * request.training.steps, FEWEST_TEST_PATHS)
+    return request.scenarios.test_paths >= enough
+
+
+def run(plan: Plan, progress: Progress, keep: Keep) -> RcnnResult:
+    """Trains and tests the policy."""
+    from outpace.rcnn.job import run_rcnn
+
+    device = settle_device(plan.request.device, gains_from_gpu(plan.request))
+    return run_rcnn(plan, device, progress, keep)
+
+
+def plan_refits(job: RcnnRequest, windows: Sequence[Panel], known_at: list[int]) -> TradingRules:
+    """A policy for each of a walk-forward's windows, all trained in one call."""
+    if job.scenarios.type != "bootstrap":
+        raise InvalidRequestError(
+            "A model has nothing to refit; train it once and test the policy."
+        )
+    plans = [make_plan(job.model_copy(update={"holdout_fraction": 0}), each) for each in windows]
+    first = plans[0]
+
+    def fit(progress: Progress) -> Sequence[Rule]:
+        from outpace.rcnn.job import train_policies
+
+        return train_policies(plans, settle_device(job.device, gains_from_gpu(job)), progress)
+
+    return TradingRules(
+        list(first.history.panel.assets[: first.architecture.assets]),
+        known_at,
+        fit,
+        list(first.benchmark),
+        list(first.history.signals.assets),
+        job.signal_lag,
+        first.rebalances_per_year,
+        None if job.initial_wealth else job.horizon_years,
+    )

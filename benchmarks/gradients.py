@@ -19,7 +19,7 @@ from outpace.jobs.running import reproducible
 from outpace.rcnn.constant_mix import benchmark_as_held
 from outpace.rcnn.network import PolicyNetwork, starting_parameters
 from outpace.rcnn.plan import make_plan
-from outpace.rcnn.problem import Problem
+from outpace.rcnn.problem import ControlProblem
 from outpace.rcnn.training import batch_size
 from outpace.specs.data import ReadOptions
 from outpace.specs.rcnn import RcnnRequest
@@ -70,12 +70,12 @@ def our_gradient(shape, device, paths=None):
     )
     panel = from_frame(history, ReadOptions(values="returns", periods_per_year=shape.frequency))
     plan = make_plan(RcnnRequest(**job), panel)
-    problem = Problem.pose(plan, plan.history, plan.block_size, device)
+    problem = ControlProblem.of(plan, plan.source, device)
     start = starting_parameters(
         problem.architecture, benchmark_as_held(problem), np.random.default_rng(0)
     )
     network = PolicyNetwork(problem.rollout, on_device(start, device))
-    batch = problem.scenarios.draw(0, paths or batch_size(problem))
+    batch = problem.training_sampler.draw(0, paths or batch_size(problem))
 
     def gradient():
         return network.loss_and_gradient(problem.loss, batch)[1].cpu()

@@ -20,8 +20,9 @@ class Progress:
     on_loss: Callable[[float], None] | None = None
     """Called with the latest training loss, before the listener."""
 
-    def part(self, start: float, end: float, stage: str) -> "Progress":
-        stage = f"{self.stage}: {stage}" if self.stage else stage
+    def part(self, start: float, end: float, stage: str = "") -> "Progress":
+        """The stretch of this stage between two shares of it, with a name of its own if given."""
+        stage = ": ".join(filter(None, [self.stage, stage]))
         part = replace(self, stage=stage, start=self._overall(start), end=self._overall(end))
         part.report(0)
         return part

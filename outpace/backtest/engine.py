@@ -13,6 +13,7 @@ from outpace.data.panel import Panel
 from outpace.errors import DivergedError
 from outpace.mandate.costs import CostRates
 from outpace.policies.protocols import DynamicPolicy
+from outpace.rollout.cash_flow import flow_calendar, wealth_after_flows
 from outpace.rollout.ledger import HOLD, PRO_RATA, Entries, Ledger
 
 
@@ -61,6 +62,11 @@ class Replay:
         if not self.timetable.funding.opening:
             empty[: self.first_purchase + 1] = 1
         return empty
+
+    def after_flow(self, period: int, wealth: Floats) -> Floats:
+        """What `wealth` becomes when the cash flow before that period arrives."""
+        date = flow_calendar(self.flows[[period]], self._empty[[period]])
+        return wealth_after_flows(date, wealth.reshape(1, -1)).reshape(wealth.shape)
 
     def advance(
         self, ledger: Ledger, span: slice, orders: Integers, targets: Floats, positions: bool
@@ -156,7 +162,7 @@ class _PolicyTrader:
         terms = self._terms
         if self._clock(decision) > terms.horizon_years - 0.25 / terms.rebalances_per_year:
             benchmark = self._renew(decision, wealth)
-        money = np.maximum([wealth, benchmark] + self._replay.flows[trade], 0) / self._scale
+        money = self._replay.after_flow(trade, np.array([wealth, benchmark])) / self._scale
         signals = self._signals[self._replay.rows[:, decision] - self._strategy.signal_lag]
         weights = np.empty_like(holdings)
         for rule in np.unique(in_force):

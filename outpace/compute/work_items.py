@@ -25,7 +25,7 @@ class WorkItem(NamedTuple):
     lane: int | None
 
 
-class Track(NamedTuple):
+class DateRows(NamedTuple):
     """A item's part of a (dates, paths) array: its value at date k is `rows[k * stride]`."""
 
     rows: Rows
@@ -44,7 +44,7 @@ def own_memory(memory: Floats, item: WorkItem) -> Rows:
 
 
 @stage
-def track(array: Floats, item: WorkItem) -> Track:
+def date_rows(array: Floats, item: WorkItem) -> DateRows:
     """The item's part of a (dates, paths) array. A single row serves for every date."""
     stride = array.shape[1] // LANES if len(array) > 1 else 0
-    return Track(skip(lane_rows(array, item.lane), item.tile), stride)
+    return DateRows(skip(lane_rows(array, item.lane), item.tile), stride)

@@ -57,11 +57,11 @@ def plan_refits(job: RcnnRequest, windows: Sequence[Panel], known_at: list[int])
         return train_policies(plans, settle_device(job.device, gains_from_gpu(job)), progress)
 
     return TradingRules(
-        list(first.history.panel.assets[: first.architecture.assets]),
+        list(first.source.sample.panel.assets[: first.architecture.assets]),
         known_at,
         fit,
         list(first.benchmark),
-        list(first.history.signals.assets),
+        list(first.source.sample.signals.assets),
         job.signal_lag,
         first.rebalances_per_year,
         None if job.initial_wealth else job.horizon_years,

@@ -9,8 +9,7 @@ import torch
 from torch import Tensor
 
 from outpace.arrays import Floats
-from outpace.rollout.autograd import Fund
-from outpace.rollout.layout import SHORTFALL, SURPLUS
+from outpace.mandate.fund import SHORTFALL, SURPLUS, Fund
 from outpace.specs import objectives as spec
 
 _POOREST = 1e-3  # Utility counts less as this share of the money paid in, so that ruin is finite.
@@ -29,14 +28,14 @@ class Loss:
         measure: From a fund to one number a path.
         score: From those of all the paths to each one's part. Their mean is the objective, and
             their spread gives its standard error.
-        miss_rows: Where `measure` only adds up rows of the misses, how many. The kernel then has
-            the gradient without autograd.
+        deviation_rows: Where `measure` only adds up rows of `Fund.deviations`, how many. The
+            kernel then has the gradient without autograd.
     """
 
     money_power: int
     measure: Callable[[Fund], Tensor] = _terminal_wealth
     score: Callable[[Tensor], Tensor] = torch.positive
-    miss_rows: int = 0
+    deviation_rows: int = 0
 
     def __call__(self, fund: Fund) -> Tensor:
         return self.score(self.measure(fund))
@@ -51,11 +50,12 @@ class Loss:
 
 
 def build_loss(objective: spec.Objective, times: Floats, unit: float) -> Loss:
+    """The loss for a request's objective. `unit` is all the money that is paid in."""
     one_sided = objective.type.endswith("shortfall")
     match objective:
         case spec.Cumulative():
             rows = (SHORTFALL if one_sided else SURPLUS) + 1
-            return Loss(2, partial(_cumulative, rows), miss_rows=rows)
+            return Loss(2, partial(_cumulative, rows), deviation_rows=rows)
         case spec.Terminal(beta=beta, target=target, margin=margin):
             raised = 0 if beta is None else math.exp(beta * times[-1])
             return Loss(2, partial(_terminal, raised, (target or margin or 0) / unit, one_sided))
@@ -69,12 +69,12 @@ def build_loss(objective: spec.Objective, times: Floats, unit: float) -> Loss:
 
 def _cumulative(rows: int, fund: Fund) -> Tensor:
     """The sum over dates of (wealth - e^(beta t) benchmark)^2 dt: (5.2), or (5.3) with one row."""
-    return fund.misses[:rows].sum(0)
+    return fund.deviations[:rows].sum(0)
 
 
 def _terminal(raised: float, fixed: float, one_sided: bool, fund: Fund) -> Tensor:
-    miss = fund.final - (raised * fund.benchmark[-1] + fixed)
-    return (miss.clamp(max=0) if one_sided else miss).square()
+    deviation = fund.final - (raised * fund.benchmark[-1] + fixed)
+    return (deviation.clamp(max=0) if one_sided else deviation).square()
 
 
 def _tail_parts(final: Tensor, tail: float) -> Tensor:

@@ -16,29 +16,15 @@ from outpace.policies.file import Tensors, layer_tensors, layers_in, pack
 from outpace.policies.orders import valued, with_orders
 from outpace.rollout import calendar as calendars
 from outpace.rollout.allocation import allocate
+from outpace.rollout.cash_flow import wealth_after_flows
 from outpace.rollout.layout import FEATURE_LIMITS, Architecture
+from outpace.scenarios.signals import SignalScaling
 from outpace.specs.objectives import beta_of
 from outpace.specs.parsing import in_bulk, parse
 from outpace.specs.policies import Allocation, AllocationRequest, Allocations, RcnnTerms, State
 
 _TIME_SLACK = 1e-6
 _FEATURE_SLACK = 1e-4  # Training's float32 features differ from these in their last digits.
-
-
-@dataclass(frozen=True)
-class SignalScaling:
-    """Standardises signals by their training years."""
-
-    centre: Floats
-    scale: Floats
-
-    @classmethod
-    def of(cls, signals: Floats) -> "SignalScaling":
-        spread = signals.std(axis=0)
-        return cls(signals.mean(axis=0), np.where(np.ptp(signals, axis=0) > 0, spread, 1))
-
-    def apply(self, signals: Floats) -> Floats:
-        return (signals - self.centre) / self.scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +92,11 @@ class RcnnPolicy:
         held, weights = allocate(self.architecture, self.parameters, dates, states)
         free, _ = allocate(self.architecture, self.parameters, calendars.unlimited(dates), states)
         return weights, np.abs(held - free).max(axis=0) > _FEATURE_SLACK
+
+    def after_flows(self, times: Floats, wealth: Floats) -> Floats:
+        """`wealth` (times, any), in the policy's money, once the cash flow of each time is in."""
+        dates = self.calendar[np.searchsorted(self.times, times - _TIME_SLACK)]
+        return self.terms.money_unit * wealth_after_flows(dates, wealth / self.terms.money_unit)
 
     def to_bytes(self) -> bytes:
         tensors = layer_tensors(self.architecture.layers(self.parameters)) | {"times": self.times}

@@ -1,4 +1,4 @@
-"""The best constant weights under the same limits: what a policy must beat to show skill."""
+"""The best constant weights under the same limits: the rival that a policy must beat."""
 
 import math
 from dataclasses import replace
@@ -10,7 +10,7 @@ from outpace.compute.launch import on_device
 from outpace.errors import DivergedError
 from outpace.mandate.limits import Polytope
 from outpace.rcnn.network import PolicyNetwork
-from outpace.rcnn.problem import Problem, Stream, paths_within
+from outpace.rcnn.problem import ControlProblem, Stream, paths_within
 from outpace.rcnn.solvers import Domain, minimise
 from outpace.rollout import calendar as calendars
 from outpace.rollout.allocation import allocate
@@ -23,7 +23,7 @@ _SMALLEST_LOSS = 1e-12
 
 
 def holding_constant(rollout: Rollout) -> Rollout:
-    """The same fund with a network whose parameters are its weights, so the one step runs it.
+    """The same fund holding constant weights, as a network whose parameters are those weights.
 
     A hidden layer of no units leaves nothing but the last layer's biases.
     """
@@ -33,15 +33,18 @@ def holding_constant(rollout: Rollout) -> Rollout:
     return replace(rollout, architecture=architecture, calendar=calendar)
 
 
-def benchmark_as_held(problem: Problem) -> Floats:
+def benchmark_as_held(problem: ControlProblem) -> Floats:
     """Feasible weights near the benchmark's long positions in the assets."""
-    longs = problem.scenarios.benchmark[: problem.architecture.assets].clip(0)
+    longs = problem.layout.benchmark[: problem.architecture.assets].clip(0)
     return _feasible(problem, longs if longs.any() else np.ones(len(longs)))
 
 
-def fit_constant_mix(problem: Problem) -> Floats:
-    """The least loss over long and short parts, on one fixed set of paths."""
-    scenarios, limits = problem.training_scenarios, problem.limits
+def fit_constant_mix(problem: ControlProblem) -> Floats:
+    """The constant weights with the least loss, on one fixed set of training paths.
+
+    The solver sees each weight as a long part less a short part.
+    """
+    scenarios, limits = problem.training_sampler, problem.limits
     count = paths_within(scenarios, _BYTES, max(_PATH_STEPS // len(problem.times), 2048))
     paths, unit = scenarios.draw(problem.key(Stream.TRAINING), count), np.eye(limits.assets)
     net = np.hstack([unit, -unit]) if limits.max_short else unit
@@ -69,7 +72,7 @@ def _domain(limits: Polytope, net: Floats) -> Domain:
     return Domain(ends.T, signs, rows, np.append(limits.limits[groups], limits.max_short))
 
 
-def _feasible(problem: Problem, weights: Floats) -> Floats:
+def _feasible(problem: ControlProblem, weights: Floats) -> Floats:
     """`weights`, scaled to sum to 1 and put through the kernel's own cap and limits."""
     mix, policy = holding_constant(problem.rollout), problem.architecture
     limited = replace(mix.architecture, max_long=policy.max_long, region=policy.region)

@@ -5,9 +5,10 @@ import numpy as np
 from outpace.arrays import Floats
 from outpace.metrics import CONFIDENCE, middle_range
 from outpace.progress import Progress
-from outpace.rcnn.evaluation import Fit
-from outpace.rcnn.histories import History
-from outpace.rcnn.problem import Stream, in_chunks
+from outpace.rcnn.evaluation import compare
+from outpace.rcnn.problem import Stream
+from outpace.rcnn.training import Fit
+from outpace.scenarios.source import ScenarioSource
 from outpace.specs.data import Span
 from outpace.specs.rcnn_result import Evaluation, Gain, Holdout, Verdict
 
@@ -17,7 +18,7 @@ PATHS_PER_HISTORY = 512
 _NOTHING = 1e-9  # An objective this small, with 1 paid in, is rounding.
 
 
-def add_gains(fit: Fit, later: History, tested: Evaluation, progress: Progress) -> Holdout:
+def add_gains(fit: Fit, later: ScenarioSource, tested: Evaluation, progress: Progress) -> Holdout:
     """More paths from the same years would only shrink the simulation error.
 
     The doubt that matters is that those years are one short sample. So they are resampled into
@@ -25,14 +26,14 @@ def add_gains(fit: Fit, later: History, tested: Evaluation, progress: Progress) 
     """
     key = fit.problem.key(Stream.HISTORIES)
     scores = np.empty((HISTORIES, 3))
-    histories = fit.problem.scenarios_from(later).redraw_history(key, HISTORIES)
+    histories = later.redraw(fit.problem.layout, key, HISTORIES)
     for index, scenarios in enumerate(histories):
-        chunks = in_chunks(scenarios, (key + index + 1) % 2**64, PATHS_PER_HISTORY)
-        measures = np.hstack([fit.compare(paths)[1] for paths in chunks])
+        chunks = fit.problem.in_chunks(scenarios, (key + index + 1) % 2**64, PATHS_PER_HISTORY)
+        measures = np.hstack([compare(fit, paths)[1] for paths in chunks])
         scores[index] = [fit.problem.loss.scores(each).mean() for each in measures]
         progress.report(index / HISTORIES)
     policy, benchmark, mix = scores.T
-    unit = fit.objective_unit
+    unit = fit.problem.objective_unit
     own = tested.objective / unit
     return Holdout(
         **dict(tested),

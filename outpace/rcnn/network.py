@@ -1,12 +1,16 @@
-"""The policy as a torch module, and where its training starts."""
+"""The policy as the kernel runs it, and where its training starts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from scipy.special import logit
 
 from outpace.arrays import Floats
+from outpace.mandate.fund import Fund
 from outpace.mandate.objectives import Loss
-from outpace.rollout.autograd import Fund, roll_out
+from outpace.rollout.autograd import roll_out
 from outpace.rollout.layout import ALPHA_MARGIN, BOX_MARGIN, STATE_FEATURES, Architecture, Head
 from outpace.rollout.passes import Rollout
 from outpace.scenarios.paths import Paths
@@ -17,23 +21,29 @@ _OUTPUT_SPREAD = 0.05
 _HOLDING_SPREAD = 0.2  # Holdings are not centred, and would saturate the units.
 
 
-class PolicyNetwork(torch.nn.Module):
+@dataclass(frozen=True)
+class PolicyNetwork:
     """The recurrent network of section 5.1: paths of returns in, paths of wealth out."""
 
-    def __init__(self, rollout: Rollout, parameters: torch.Tensor) -> None:
-        super().__init__()
-        self.rollout = rollout
-        self.theta = torch.nn.Parameter(parameters)
+    rollout: Rollout
+    parameters: torch.Tensor
 
-    def forward(self, paths: Paths) -> Fund:
-        return roll_out(self.theta, self.rollout, paths)
+    def run(self, paths: Paths) -> Fund:
+        """Simulates the fund that follows this network."""
+        return roll_out(self.parameters, self.rollout, paths)
+
+    def mean_loss(self, loss: Loss, chunks: Iterable[Paths]) -> float:
+        """The objective over all the paths of `chunks` together."""
+        measures = np.concatenate([loss.measures(self.run(paths)) for paths in chunks])
+        return float(loss.scores(measures).mean())
 
     def loss_and_gradient(self, loss: Loss, paths: Paths) -> tuple[float, torch.Tensor]:
-        """The mean loss over `paths`, and its derivative for `theta`."""
-        if loss.miss_rows:
-            return self.rollout.mean_miss(self.theta, paths, loss.miss_rows)
-        mean = loss(self(paths)).mean(dtype=torch.float64)
-        return mean.item(), torch.autograd.grad(mean, self.theta)[0]
+        """The mean loss over `paths`, and its derivative for the parameters."""
+        if loss.deviation_rows:
+            return self.rollout.mean_deviation(self.parameters, paths, loss.deviation_rows)
+        parameters = self.parameters.detach().requires_grad_()
+        mean = loss(roll_out(parameters, self.rollout, paths)).mean(dtype=torch.float64)
+        return mean.item(), torch.autograd.grad(mean, parameters)[0]
 
 
 def right_inverse(architecture: Architecture, weights: Floats) -> Floats:

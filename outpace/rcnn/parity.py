@@ -9,7 +9,7 @@ from outpace.data.samples import EXAMPLE_JOB, SAMPLES
 from outpace.rcnn.constant_mix import benchmark_as_held
 from outpace.rcnn.network import PolicyNetwork, starting_parameters
 from outpace.rcnn.plan import Plan, make_plan
-from outpace.rcnn.problem import Problem
+from outpace.rcnn.problem import ControlProblem
 from outpace.specs.base import Processor
 from outpace.specs.rcnn import RcnnRequest
 
@@ -49,12 +49,12 @@ def disagreement(device: Processor) -> str | None:
 @torch.enable_grad()
 def _figures(plan: Plan, device: Processor) -> list[Floats]:
     """In the order of `_TOLERANCES`."""
-    problem = Problem.pose(plan, plan.history, plan.block_size, device)
+    problem = ControlProblem.of(plan, plan.source, device)
     start = starting_parameters(
         problem.architecture, benchmark_as_held(problem), np.random.default_rng(0)
     )
     network = PolicyNetwork(problem.rollout, on_device(start, device))
-    paths = problem.training_scenarios.draw(1, _PATHS)
+    paths = problem.training_sampler.draw(1, _PATHS)
     _, gradient = network.loss_and_gradient(problem.loss, paths)
-    figures = paths.returns, network(paths).wealth, gradient
+    figures = paths.returns, network.run(paths).wealth, gradient
     return [each.detach().cpu().numpy() for each in figures]

@@ -3,10 +3,10 @@
 import numpy as np
 
 from outpace.arrays import Floats
+from outpace.mandate.fund import Fund
 from outpace.metrics import chart_dates, fan
-from outpace.rcnn.problem import Problem
-from outpace.rcnn.strategy import Strategy
-from outpace.rollout.autograd import Fund
+from outpace.rcnn.network import PolicyNetwork
+from outpace.rcnn.problem import ControlProblem
 from outpace.scenarios.paths import Paths
 from outpace.specs.rcnn_result import Drift, Quantiles
 
@@ -20,8 +20,8 @@ _PAST_A_LIMIT = 1e-5
 class PathSample:
     """Keeps the first paths, on evenly spaced dates if there are very many."""
 
-    def __init__(self, problem: Problem, strategy: Strategy, paths: int) -> None:
-        self._problem, self._strategy = problem, strategy
+    def __init__(self, problem: ControlProblem, network: PolicyNetwork, paths: int) -> None:
+        self._problem, self._network = problem, network
         last, assets = len(problem.times) - 1, len(problem.assets)
         self._dates = chart_dates(last)
         room = max(_MOST_NUMBERS // (len(self._dates) * (assets + 2)), 100)
@@ -35,20 +35,23 @@ class PathSample:
         taken = min(paths.count, self._money.shape[2] - self._filled)
         if not taken:
             return
-        strategy, part = self._strategy, slice(self._filled, self._filled + taken)
-        story = strategy.rollout.story(strategy.parameters, paths.first(taken))
+        network, part = self._network, slice(self._filled, self._filled + taken)
+        recording = network.rollout.recording(network.parameters, paths.first(taken))
         wealth, benchmark = (
             each[:, :taken].cpu().numpy() for each in (fund.wealth, fund.benchmark)
         )
         self._money[:, :, part] = wealth[self._dates], benchmark[self._dates]
-        weights = story.weights
+        weights = recording.read("weights")
         for row, date in enumerate(self._dates[:-1]):
             self._weights[row, :, part] = weights[date]
-        self._traded += story.traded[self._problem.funding.first_funded + 1 :].sum(dtype=float)
-        self._paid += story.paid.sum(dtype=float)
+        after_first_purchase = slice(self._problem.funding.first_funded + 1, None)
+        self._traded += recording.read("traded")[after_first_purchase].sum(dtype=float)
+        self._paid += recording.read("paid").sum(dtype=float)
         self._years += np.diff(self._problem.times) @ (weights.max(axis=1) > 0).sum(axis=1)
         if self._filled < _DRIFT_PATHS:
-            excess = np.array([self._problem.limits.excess(each) for each in story.drifted])
+            excess = np.array(
+                [self._problem.limits.excess(each) for each in recording.read("drifted")]
+            )
             self._excesses.append(excess[wealth[1:] > 0])
         self._filled += taken
 

@@ -14,22 +14,18 @@ from outpace.mandate.costs import read_costs
 from outpace.mandate.dates import evenly_spaced, periods_in
 from outpace.mandate.limits import read_limits
 from outpace.mandate.region import find_region
-from outpace.rcnn import histories
-from outpace.rcnn.histories import History, Split
 from outpace.rollout.layout import Architecture
-from outpace.scenarios.diffusion import Market
+from outpace.scenarios.history import select_history
+from outpace.scenarios.kinds import open_scenarios
+from outpace.scenarios.source import ScenarioSource, Split
 from outpace.specs.base import settled_seed
-from outpace.specs.data import DataSelection
 from outpace.specs.objectives import beta_of
 from outpace.specs.rcnn import RcnnRequest
-from outpace.specs.scenarios import Parametric
 
 MOST_ASSETS = 1_000
 MOST_STEPS = 10_000
 MOST_ASSET_STEPS = 1_000_000
 MOST_PARAMETERS = 100_000
-
-_MODEL_SAMPLE_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -37,26 +33,25 @@ class Plan:
     """A request with nothing left open, and the data that it runs on.
 
     Attributes:
-        history: The assets by name, then the benchmark's other columns. For parametric scenarios
-            it is a sample of the model, which serves only to scale the network's inputs.
+        source: Its sample has the assets in order of name, then the benchmark's other columns.
         dates: Periods elapsed at each rebalancing date and at the horizon; `times` is in years.
         holdout: The two parts of the history, or the reason why there is no holdout.
     """
 
     request: RcnnRequest
-    history: History
+    source: ScenarioSource
     benchmark: dict[str, float]
     architecture: Architecture
     dates: NDArray[np.int64]
     times: Floats
     rebalances_per_year: float
     funding: Funding
-    block_size: float
     holdout: Split | str
     seed: int
 
 
 def uses(request: RcnnRequest) -> Uses:
+    """The columns and rows that the request reads, for the handling of gaps."""
     benchmark = [name for name, weight in (request.benchmark or {}).items() if weight]
     return Uses(
         [*benchmark, *(request.signals or [])], reach=request.signal_lag if request.signals else 0
@@ -65,31 +60,24 @@ def uses(request: RcnnRequest) -> Uses:
 
 def make_plan(request: RcnnRequest, panel: Panel | None) -> Plan:
     """Raises InvalidRequestError for whatever can be known before training."""
-    scenarios = request.scenarios
-    if isinstance(scenarios, Parametric):
-        panel = _sample_of(request, scenarios)
-    elif panel is None:
-        raise InvalidRequestError("Name a data set, or use parametric scenarios.", "/data/dataset")
+    panel, source_of = open_scenarios(request, panel)
     assets, benchmark = _assets_and_benchmark(request, panel)
     # Sorted, so that the order of columns and keys cannot change the answer.
     held, others = (
         sorted(assets),
         {name for name, weight in benchmark.items() if weight} - set(assets),
     )
-    history = histories.select(request, panel, held + sorted(others))
+    history = select_history(request, panel, held + sorted(others))
     rebalances = request.rebalances_per_year or min(12, panel.periods_per_year)
     dates = _rebalancing_dates(request.horizon_years, rebalances, panel.periods_per_year)
     times = request.horizon_years * dates / dates[-1]
     architecture = _architecture(request, held, steps=len(dates) - 1)
     funding = read_funding(request.initial_wealth, request.cash_flows, times)
 
-    data, block_size = request.data.model_copy(update={"assets": assets}), 1.0
-    holdout: Split | str = "The scenarios come from a model, and there is no history to hold out"
-    if not isinstance(scenarios, Parametric):
-        block_size = histories.block_size_for(history, scenarios.block_size)
-        holdout, holdout_block_size = histories.split(history, scenarios, request.holdout_fraction)
-        blocks = {"block_size": block_size, "holdout_block_size": holdout_block_size}
-        scenarios, span = scenarios.model_copy(update=blocks), history.panel.span
+    source = source_of(history)
+    holdout, scenarios = source.split(request.holdout_fraction)
+    data = request.data.model_copy(update={"assets": assets})
+    if span := source.span:
         data = data.model_copy(update={"start": span.start, "end": span.end})
     seed = settled_seed(request.seed)
     filled = {
@@ -102,33 +90,16 @@ def make_plan(request: RcnnRequest, panel: Panel | None) -> Plan:
     request = request.model_copy(update=filled)
     return Plan(
         request,
-        history,
+        source,
         benchmark,
         architecture,
         dates,
         times,
         rebalances,
         funding,
-        block_size,
         holdout,
         seed,
     )
-
-
-def _sample_of(request: RcnnRequest, scenarios: Parametric) -> Panel:
-    if request.signals or request.data != DataSelection(assets=request.data.assets):
-        raise InvalidRequestError(
-            "Parametric scenarios use no data set, so leave out dataset, start, end and signals.",
-            "/data",
-        )
-    if not isinstance(request.regularisation, str):
-        raise InvalidRequestError(
-            "A model's means are given, not estimated; leave this out.", "/regularisation"
-        )
-    names, frequency = sorted(scenarios.assets), request.rebalances_per_year or 12
-    market = Market.of(scenarios, names, 1 / frequency)
-    returns = market.returns(np.random.default_rng(0), _MODEL_SAMPLE_ROWS, 1)[:, :, 0]
-    return Panel(returns.astype(np.float64), tuple(names), None, frequency)
 
 
 def _assets_and_benchmark(request: RcnnRequest, panel: Panel) -> tuple[list[str], dict[str, float]]:

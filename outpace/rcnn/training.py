@@ -1,6 +1,7 @@
-"""Fits the network: a few starts race, and the best goes on to the end."""
+"""Fits the network: several starts train briefly, and the best goes on to the end."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,11 +10,10 @@ from outpace.arrays import Floats
 from outpace.compute.launch import on_device
 from outpace.errors import DivergedError
 from outpace.progress import Progress
-from outpace.rcnn.constant_mix import benchmark_as_held
+from outpace.rcnn.constant_mix import benchmark_as_held, fit_constant_mix
 from outpace.rcnn.network import PolicyNetwork, starting_parameters
 from outpace.rcnn.optimiser import Soap
-from outpace.rcnn.problem import Problem, Stream, in_chunks, paths_within
-from outpace.rcnn.strategy import Strategy
+from outpace.rcnn.problem import ControlProblem, Stream, paths_within
 from outpace.rollout import calendar as calendars
 from outpace.rollout.layout import Architecture, Head
 from outpace.scenarios.paths import Paths
@@ -41,45 +41,50 @@ _CACHE_BYTES = 2**28
 
 
 @dataclass(frozen=True)
-class Trained:
-    """`curve` holds the mean training loss over equal stretches of the steps."""
+class Fit:
+    """The policy and the best constant mix for `problem`.
 
-    strategy: Strategy
+    `curve` holds the mean training loss over equal stretches of the steps.
+    """
+
+    problem: ControlProblem
+    network: PolicyNetwork
+    constant_mix: Floats
     curve: Floats
 
 
 class _Batches:
     """The training paths, in equal batches that repeat once they run out."""
 
-    def __init__(self, problem: Problem, paths: int, steps: int) -> None:
-        self._scenarios, self._key = problem.training_scenarios, problem.key(Stream.TRAINING)
+    def __init__(self, problem: ControlProblem, paths: int, steps: int) -> None:
+        self._sampler, self._key = problem.training_sampler, problem.key(Stream.TRAINING)
         largest = batch_size(problem)
         self._count = math.ceil(paths / largest)
         self._paths = paths
-        room = _CACHE_BYTES // (largest * problem.scenarios.bytes_per_path)
+        room = _CACHE_BYTES // (largest * problem.training_sampler.bytes_per_path)
         self._kept = min(room, steps - self._count)
         self._cache: dict[int, Paths] = {}
 
     def at(self, step: int) -> Paths:
         index = step % self._count
         first, stop = (edge * self._paths // self._count for edge in (index, index + 1))
-        batch = self._cache.get(index) or self._scenarios.draw(self._key, stop - first, first)
+        batch = self._cache.get(index) or self._sampler.draw(self._key, stop - first, first)
         if index < self._kept:
             self._cache[index] = batch
         return batch
 
 
-class _Contender:
+class _Start:
     """One start, with its optimiser and its record of losses."""
 
-    def __init__(self, problem: Problem, parameters: Floats) -> None:
+    def __init__(self, problem: ControlProblem, parameters: Floats) -> None:
         shapes = problem.architecture.layer_shapes
         self.network = PolicyNetwork(
             problem.training_rollout, on_device(parameters, problem.device)
         )
         self.losses: list[float] = []
-        self._loss, self._optimiser = problem.loss, Soap(self.network.theta, shapes)
-        self._last_layer = self.network.theta.detach()[-math.prod(shapes[-1]) :]
+        self._loss, self._optimiser = problem.loss, Soap(self.network.parameters, shapes)
+        self._last_layer = self.network.parameters[-math.prod(shapes[-1]) :]
         self._anchor = self._last_layer.clone()
 
     def learn(self, batch: Paths, rate: float, tether: float) -> None:
@@ -94,34 +99,40 @@ class _Contender:
     def recent_loss(self) -> float:
         return float(np.mean(self.losses[-REPORT_STEPS:]))
 
-    @property
-    def strategy(self) -> Strategy:
-        return Strategy(self.network.rollout, self.network.theta.detach())
+
+def train(problems: Sequence[ControlProblem], progress: Progress) -> list[Fit]:
+    """Fits a policy and a constant mix to each problem."""
+    share = 1 / len(problems)
+    return [
+        _fit(problem, progress.part(at * share, (at + 1) * share))
+        for at, problem in enumerate(problems)
+    ]
 
 
-def train(problem: Problem, mix: Floats, paths: int, steps: int, progress: Progress) -> Trained:
-    """`mix` is the best constant mix, which seeds some of the starts."""
-    batches, contenders = _Batches(problem, paths, steps), _line_up(problem, mix)
+def _fit(problem: ControlProblem, progress: Progress) -> Fit:
+    request, mix = problem.plan.request, fit_constant_mix(problem)
+    paths, steps = request.scenarios.train_paths, request.training.steps
+    batches, starts = _Batches(problem, paths, steps), _starts(problem, mix)
     race_steps = round(RACE_SHARE * steps)
-    work, done = steps + race_steps * (len(contenders) - 1), 0
+    work, done = steps + race_steps * (len(starts) - 1), 0
     for step in range(steps):
         if step == race_steps:
-            contenders = [_winner(problem, contenders)]
+            starts = [_best_start(problem, starts)]
         batch, rate = batches.at(step), _learning_rate(problem.architecture, step, steps)
         tether = TETHER * max(1 - step / (TETHER_SHARE * steps), 0)
-        for contender in contenders:
-            contender.learn(batch, rate, tether)
-        done += len(contenders)
+        for start in starts:
+            start.learn(batch, rate, tether)
+        done += len(starts)
         if step % REPORT_STEPS == 0:
-            progress.report(done / work, min(each.recent_loss for each in contenders))
-    stretches = np.array_split(np.array(contenders[0].losses), min(CURVE_POINTS, steps))
-    strategy = _held_to_states_seen(problem, contenders[0].strategy, min(paths, ENVELOPE_PATHS))
-    return Trained(strategy, np.array([stretch.mean() for stretch in stretches]))
+            progress.report(done / work, min(each.recent_loss for each in starts))
+    stretches = np.array_split(np.array(starts[0].losses), min(CURVE_POINTS, steps))
+    network = _held_to_states_seen(problem, starts[0].network, min(paths, ENVELOPE_PATHS))
+    return Fit(problem, network, mix, np.array([stretch.mean() for stretch in stretches]))
 
 
-def batch_size(problem: Problem) -> int:
+def batch_size(problem: ControlProblem) -> int:
     """The same on every device, so that they all follow one recipe."""
-    return paths_within(problem.scenarios, _BATCH_BYTES, BATCH_PATHS)
+    return paths_within(problem.training_sampler, _BATCH_BYTES, BATCH_PATHS)
 
 
 def _learning_rate(architecture: Architecture, step: int, steps: int) -> float:
@@ -133,34 +144,36 @@ def _learning_rate(architecture: Architecture, step: int, steps: int) -> float:
     return rate * (1 + math.cos(math.pi * step / steps)) / 2
 
 
-def _line_up(problem: Problem, mix: Floats) -> list[_Contender]:
+def _starts(problem: ControlProblem, mix: Floats) -> list[_Start]:
     random = np.random.default_rng(problem.key(Stream.STARTS))
     benchmark = benchmark_as_held(problem)
-    starts = ((1 - share) * benchmark + share * mix for share in STARTS)
+    mixes = ((1 - share) * benchmark + share * mix for share in STARTS)
     return [
-        _Contender(problem, starting_parameters(problem.architecture, weights, random))
-        for weights in starts
+        _Start(problem, starting_parameters(problem.architecture, weights, random))
+        for weights in mixes
     ]
 
 
-def _winner(problem: Problem, contenders: list[_Contender]) -> _Contender:
-    def score(contender: _Contender) -> float:
-        chunks = in_chunks(
-            problem.training_scenarios, problem.key(Stream.SELECTION), SELECTION_PATHS
+def _best_start(problem: ControlProblem, starts: list[_Start]) -> _Start:
+    def score(start: _Start) -> float:
+        chunks = problem.in_chunks(
+            problem.training_sampler, problem.key(Stream.SELECTION), SELECTION_PATHS
         )
-        return contender.strategy.mean_loss(problem.loss, chunks)
+        return start.network.mean_loss(problem.loss, chunks)
 
-    return min(contenders, key=score)
+    return min(starts, key=score)
 
 
-def _held_to_states_seen(problem: Problem, strategy: Strategy, paths: int) -> Strategy:
+def _held_to_states_seen(
+    problem: ControlProblem, network: PolicyNetwork, paths: int
+) -> PolicyNetwork:
     """Limits each date's features to their range on the training paths.
 
     Past that range the network's output is arbitrary. Tests and live use share the limits.
     """
     lows, highs = [], []
-    for chunk in in_chunks(problem.training_scenarios, problem.key(Stream.TRAINING), paths):
-        low, high = strategy.rollout.story(strategy.parameters, chunk).feature_ranges()
+    for chunk in problem.in_chunks(problem.training_sampler, problem.key(Stream.TRAINING), paths):
+        low, high = network.rollout.recording(network.parameters, chunk).feature_ranges()
         lows.append(low)
         highs.append(high)
     # Nothing is decided at the horizon, so the last date before it lends its range.
@@ -168,4 +181,4 @@ def _held_to_states_seen(problem: Problem, strategy: Strategy, paths: int) -> St
     calendar = calendars.limited(
         problem.rollout.calendar, np.min(lows, 0)[dates], np.max(highs, 0)[dates]
     )
-    return Strategy(replace(problem.rollout, calendar=calendar), strategy.parameters)
+    return PolicyNetwork(replace(problem.rollout, calendar=calendar), network.parameters)

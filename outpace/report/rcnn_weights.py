@@ -11,7 +11,6 @@ from outpace.report import charts
 from outpace.report.charts import INK, Axis, Chart
 from outpace.report.document import Row, Section, bars, largest_first
 from outpace.report.words import percent
-from outpace.rollout.layout import FLOW
 from outpace.specs.objectives import beta_of
 from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.rcnn_result import Quantiles, RcnnResult
@@ -65,12 +64,9 @@ def map_section(
     last, beta = len(quantiles.times) - 1, beta_of(request.objective)
     dates = np.arange(0, last, charts.thinned(last, _MAP_DATES))
     times = np.take(quantiles.times, dates)
-    flows = policy.terms.money_unit * np.interp(times, policy.times, policy.calendar[:, FLOW])
-    low, middle, high = (
-        np.take(each, dates) + flows
-        for each in (quantiles.wealth.p05, quantiles.wealth.p50, quantiles.wealth.p95)
-    )
-    benchmark = (np.take(quantiles.benchmark_wealth.p50, dates) + flows).clip(0)
+    own, held = quantiles.wealth, quantiles.benchmark_wealth
+    before = np.take([own.p05, own.p50, own.p95, held.p50], dates, axis=1)
+    low, middle, high, benchmark = policy.after_flows(times, before.T).T
     if beta is None:
         levels = np.linspace(*_widened(low, high), _MAP_LEVELS)
         axis = Axis("Wealth", charts.money(levels).form, ",.4~r")

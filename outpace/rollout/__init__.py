@@ -2,7 +2,7 @@
 
 - The types: `layout`, `lanes`, `rows` and `records`, with loops over them in `vectors` and
   `matrices`.
-- The model: `layers`, `heads`, `limits` and `decision` choose the weights, `money` and `misses`
+- The model: `layers`, `heads`, `limits` and `decision` choose the weights, `money` and `deviations`
   keep the accounts, `step` puts them in order, and `horizon` repeats it.
 - Running it: `arguments` packs a network, and `tiles` holds the program, which `launch` hands to
   `cpu` or `cuda`.

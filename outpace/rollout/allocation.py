@@ -8,7 +8,7 @@ from outpace.arrays import Floats
 from outpace.compute.jit import kernel
 from outpace.compute.rows import lane_rows, skip
 from outpace.compute.tiles import LANES, tiles_for
-from outpace.compute.work_items import WorkItem, track
+from outpace.compute.work_items import WorkItem, date_rows
 from outpace.mandate.costs import CostRates
 from outpace.rollout.arguments import as_network, asset_table, check_fit, scratch_rows, shape_of
 from outpace.rollout.decision import decide, observe
@@ -59,7 +59,7 @@ def _allocate(
     money, features = skip(date, calendar_width(network)), sizes[0]
     for tile in range(states.shape[1] // LANES):
         item = WorkItem(tile, 0, None)
-        given, answer = track(states, item), track(answers, item)
+        given, answer = date_rows(states, item), date_rows(answers, item)
         for row in range(len(states)):
             date[row] = given.rows[row * given.stride]
         if network.sees_holdings:

@@ -10,16 +10,21 @@ from outpace.compute.jit import stage
 from outpace.compute.lanes import Lanes, filled, where
 from outpace.compute.rows import Rows, prefetch, skip
 from outpace.compute.vectors import clear_rows, copy_rows
-from outpace.compute.work_items import Track
-from outpace.rollout.layout import BENCHMARK_MISSES, MISSES, Detail
-from outpace.rollout.misses import add_miss, miss_adjoint
-from outpace.rollout.money import (
-    amount_traded,
-    drift,
-    grow,
-    receive,
+from outpace.compute.work_items import DateRows
+from outpace.mandate.fund import BENCHMARK_DEVIATIONS, DEVIATIONS
+from outpace.rollout.cash_flow import receive
+from outpace.rollout.deviations import add_deviation, deviation_adjoint
+from outpace.rollout.layout import Detail
+from outpace.rollout.money import amount_traded, drift, grow
+from outpace.rollout.records import (
+    Account,
+    Network,
+    OutputGradients,
+    Scratch,
+    calendar_width,
+    carve_scratch,
+    channels,
 )
-from outpace.rollout.records import Account, Network, Scratch, Seeds, calendar_width, carve_scratch
 from outpace.rollout.step import Step, holdings_matter, take_step, take_step_adjoint
 
 _EVERYTHING = int(Detail.EVERYTHING)
@@ -35,8 +40,8 @@ class Tile(NamedTuple):
     calendar: Rows
     returns: Rows
     steps: int
-    wealths: Track
-    benchmarks: Track
+    wealths: DateRows
+    benchmarks: DateRows
     record: Rows
     record_width: int
     hidden_kept: int
@@ -44,22 +49,23 @@ class Tile(NamedTuple):
 
 @stage
 def run_forward(
-    network: Network, account: Account, tile: Tile, detail: int, misses: Track, memory: Rows
+    network: Network, account: Account, tile: Tile, detail: int, deviations: DateRows, memory: Rows
 ) -> None:
+    """Equations 5.6 to 5.10: fills the wealth paths, the deviations and the record."""
     scratch, totals = carve_scratch(memory, network)
     assets, wealths, benchmarks = network.assets, tile.wealths, tile.benchmarks
     wealth = benchmark = filled(memory, account.opening)
     wealths.rows[0], benchmarks.rows[0] = wealth, benchmark
     clear_rows(scratch.holdings, assets)
-    clear_rows(totals, MISSES)
+    clear_rows(totals, DEVIATIONS)
     for index in range(tile.steps):
-        # A track's rows lie too far apart for the processor to see the next one coming.
+        # These rows lie too far apart for the processor to see the next one coming.
         prefetch(wealths.rows, (index + 1) * wealths.stride)
         prefetch(benchmarks.rows, (index + 1) * benchmarks.stride)
         date, next_date, period = _inputs(network, tile, index)
         step = take_step(network, account, date, period, wealth, benchmark, scratch, False)
         if detail == _EVERYTHING:
-            _record_decision(network, scratch, wealth, step, skip(_record(tile, index), assets))
+            _record_decision(network, scratch, wealth, step, _record(tile, index))
         if detail == _EVERYTHING or holdings_matter(network, account):
             drift(network, scratch, period, step.gross, step.grown)
             copy_rows(scratch.holdings, _record(tile, index), assets if tile.record_width else 0)
@@ -67,26 +73,31 @@ def run_forward(
         wealth, benchmark = step.grown, grow(receive(date, benchmark), period[assets])
         wealths.rows[(index + 1) * wealths.stride] = wealth
         benchmarks.rows[(index + 1) * benchmarks.stride] = benchmark
-        add_miss(date, next_date, wealth, benchmark, totals)
-        add_miss(date, next_date, benchmark, benchmark, skip(totals, BENCHMARK_MISSES))
-    for row in range(MISSES):
-        misses.rows[row * misses.stride] = totals[row]
+        add_deviation(date, next_date, wealth, benchmark, totals)
+        add_deviation(date, next_date, benchmark, benchmark, skip(totals, BENCHMARK_DEVIATIONS))
+    for row in range(DEVIATIONS):
+        deviations.rows[row * deviations.stride] = totals[row]
 
 
 @stage
 def run_backward(
-    network: Network, account: Account, tile: Tile, seeds: Seeds, d_parameters: Rows, memory: Rows
+    network: Network,
+    account: Account,
+    tile: Tile,
+    d_outputs: OutputGradients,
+    d_parameters: Rows,
+    memory: Rows,
 ) -> None:
     """Equations 5.6 to 5.10 in reverse mode."""
     scratch, memory = carve_scratch(memory, network)
     d_scratch, d_totals = carve_scratch(memory, network)
-    d_wealth, wealths, benchmarks = _at(seeds.final, 0), tile.wealths, tile.benchmarks
+    d_wealth, wealths, benchmarks = _at(d_outputs.final, 0), tile.wealths, tile.benchmarks
     hidden_known = tile.hidden_kept > 0
     clear_rows(d_scratch.holdings, network.assets)
-    for row in range(BENCHMARK_MISSES):
-        d_totals[row] = _at(seeds.misses, row)
+    for row in range(BENCHMARK_DEVIATIONS):
+        d_totals[row] = _at(d_outputs.deviations, row)
     for index in range(tile.steps - 1, -1, -1):
-        for each in wealths, benchmarks, seeds.wealth:
+        for each in wealths, benchmarks, d_outputs.wealth:
             prefetch(each.rows, max(index - 1, 0) * each.stride)
         if holdings_matter(network, account):
             _recall_holdings(tile, index, scratch.holdings, network.assets)
@@ -94,8 +105,10 @@ def run_backward(
         date, next_date, period = _inputs(network, tile, index)
         wealth, benchmark = _at(wealths, index), _at(benchmarks, index)
         step = take_step(network, account, date, period, wealth, benchmark, scratch, hidden_known)
-        d_wealth += _at(seeds.wealth, index + 1)
-        d_wealth += miss_adjoint(date, next_date, step.grown, _at(benchmarks, index + 1), d_totals)
+        d_wealth += _at(d_outputs.wealth, index + 1)
+        d_wealth += deviation_adjoint(
+            date, next_date, step.grown, _at(benchmarks, index + 1), d_totals
+        )
         d_wealth = take_step_adjoint(
             network, account, date, period, wealth, step, d_wealth, scratch, d_scratch, d_parameters
         )
@@ -125,8 +138,8 @@ def _kept_hidden(tile: Tile, index: int) -> Rows:
 
 
 @stage
-def _at(track: Track, date: int) -> Lanes:
-    return track.rows[date * track.stride]
+def _at(date_rows: DateRows, date: int) -> Lanes:
+    return date_rows.rows[date * date_rows.stride]
 
 
 @stage
@@ -143,9 +156,9 @@ def _record_decision(
 ) -> None:
     """The weights, the features, and the shares of wealth traded and paid; 0 with no money."""
     assets, features = network.assets, network.sizes[0]
-    per_cash = where(step.cash > 0.0, 1.0 / step.cash, 0.0)
+    at, per_cash = channels(assets, features), where(step.cash > 0.0, 1.0 / step.cash, 0.0)
     for asset in range(assets):
-        record[asset] = where(step.cash > 0.0, scratch.weights[asset], 0.0)
-    copy_rows(scratch.units, skip(record, assets), features)
-    record[assets + features] = amount_traded(network, scratch, wealth, step.invested) * per_cash
-    record[assets + features + 1] = (step.cash - step.invested * (1.0 - step.fees)) * per_cash
+        record[at.weights + asset] = where(step.cash > 0.0, scratch.weights[asset], 0.0)
+    copy_rows(scratch.units, skip(record, at.features), features)
+    record[at.traded] = amount_traded(network, scratch, wealth, step.invested) * per_cash
+    record[at.paid] = (step.cash - step.invested * (1.0 - step.fees)) * per_cash

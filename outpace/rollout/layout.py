@@ -27,11 +27,6 @@ FLOW, RUIN_LEVEL, YEARS, FEATURE_LIMITS = range(6, 10)
 # equalities and then its walls.
 TRADING_RATE, BORROW_RATE, LOWER, UPPER, ANCHOR, PER_FALL, PER_RISE, MATRICES = range(8)
 
-# Rows of the misses: over a path, the integrals of the squared distance below and above the target.
-# The fund's pair comes first, and then that of holding the benchmark.
-SHORTFALL, SURPLUS = range(2)
-BENCHMARK_MISSES, MISSES = 2, 4
-
 ALPHA_MARGIN = 0.05
 """How far the bounded mapping reaches past the feasible weights: alpha - p_max in Remark 3.1.
 

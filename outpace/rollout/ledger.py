@@ -15,8 +15,9 @@ from outpace.compute.rows import Rows, numbers
 from outpace.compute.vectors import clear_rows, compound, copy_rows, dot
 from outpace.mandate.costs import CostRates
 from outpace.rollout.arguments import as_network, cost_table, shape_of
-from outpace.rollout.layout import FEATURE_LIMITS, FLOW, RUIN_LEVEL, YEARS, Architecture, Head
-from outpace.rollout.money import amount_traded, drift, fees, grow, receive, trade
+from outpace.rollout.cash_flow import flow_calendar, receive
+from outpace.rollout.layout import YEARS, Architecture, Head
+from outpace.rollout.money import amount_traded, drift, fees, grow, trade
 from outpace.rollout.records import ASSET_ROWS, Account, Network, Scratch, carve_scratch
 
 HOLD, PRO_RATA = -1, -2
@@ -72,8 +73,6 @@ class Ledger:
         inside = rows.min() >= 0 and rows.max() < len(self._returns) and orders.max() < len(targets)
         if not inside or (orders[:, 0] == HOLD).any() or targets.shape[1] != self._returns.shape[1]:
             raise ValueError("The rows, orders and targets do not fit the ledger.")
-        dates = np.zeros((rows.shape[1], FEATURE_LIMITS))
-        dates[:, FLOW], dates[:, RUIN_LEVEL] = flows, np.where(empty, -1, 0)
         entries = np.empty((_ENTRIES, *rows.shape))
         held = np.empty((*rows.shape, 2 * positions, targets.shape[1]))
         _advance(
@@ -85,7 +84,7 @@ class Ledger:
             np.ascontiguousarray(rows, np.int64),
             orders,
             np.ascontiguousarray(targets, np.float64),
-            dates,
+            flow_calendar(flows, empty),
             self.wealth,
             self.holdings,
             entries,

@@ -1,19 +1,10 @@
-"""The accounting of one step: cash flows, trading costs, fees, growth and drift."""
+"""The accounting of one step: trading costs, fees, growth and drift."""
 
 from outpace.compute.jit import stage
 from outpace.compute.lanes import Lanes, filled, maximum, where
 from outpace.compute.rows import Rows
-from outpace.rollout.layout import BORROW_RATE, FLOW, RUIN_LEVEL, TRADING_RATE, YEARS
+from outpace.rollout.layout import BORROW_RATE, TRADING_RATE, YEARS
 from outpace.rollout.records import Account, Network, Scratch, table_row
-
-
-@stage
-def receive(date: Rows, wealth: Lanes) -> Lanes:
-    """Wealth after the date's cash flow. Ruin is final, so a ruined fund takes no contribution.
-
-    The ruin level is 0, or below 0 until a fund that starts empty has had its first money.
-    """
-    return where(wealth > date[RUIN_LEVEL], maximum(wealth + date[FLOW], 0.0), 0.0)
 
 
 @stage

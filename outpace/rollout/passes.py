@@ -12,11 +12,12 @@ from outpace.arrays import Floats
 from outpace.compute.launch import large_empty, launch, launcher_for, scratch_memory
 from outpace.compute.tiles import LANES, tiles_for
 from outpace.mandate.costs import CostRates
+from outpace.mandate.fund import BENCHMARK_DEVIATIONS, DEVIATIONS
 from outpace.rollout.arguments import asset_table, check_fit, scratch_rows, shape_of
-from outpace.rollout.layout import BENCHMARK_MISSES, MISSES, Architecture, Detail, Pass
+from outpace.rollout.layout import Architecture, Detail, Pass
 from outpace.rollout.program import roll_tile
-from outpace.rollout.records import Account, Seeds
-from outpace.rollout.traces import Story, Trace
+from outpace.rollout.records import Account, OutputGradients, channels
+from outpace.rollout.traces import Recording, Trace
 from outpace.scenarios.paths import Paths
 
 
@@ -30,16 +31,21 @@ class Rollout:
     opening: float = 1.0
 
     def forward(self, parameters: Tensor, paths: Paths, detail: Detail = Detail.NOTHING) -> Trace:
+        """Simulates wealth along `paths`, and records as much as `detail` asks for."""
         trace = self._empty_trace(paths.returns, detail, paths.tiles)
-        self._launch(Pass.FORWARD, detail, parameters, paths.returns, trace, Seeds())
+        self._launch(Pass.FORWARD, detail, parameters, paths.returns, trace, OutputGradients())
         return trace
 
-    def backward(self, parameters: Tensor, paths: Paths, trace: Trace, seeds: Seeds) -> Tensor:
-        """d loss / d parameters, from a trace with `Detail.HOLDINGS` and seeds as wide as it is."""
-        return self._launch(Pass.BACKWARD, Detail.HOLDINGS, parameters, paths.returns, trace, seeds)
+    def backward(
+        self, parameters: Tensor, paths: Paths, trace: Trace, d_outputs: OutputGradients
+    ) -> Tensor:
+        """d loss / d parameters, from a trace that was made with `Detail.HOLDINGS`."""
+        return self._launch(
+            Pass.BACKWARD, Detail.HOLDINGS, parameters, paths.returns, trace, d_outputs
+        )
 
-    def mean_miss(self, parameters: Tensor, paths: Paths, rows: int) -> tuple[float, Tensor]:
-        """The mean over paths of the first `rows` misses, added up, and its gradient.
+    def mean_deviation(self, parameters: Tensor, paths: Paths, rows: int) -> tuple[float, Tensor]:
+        """The mean over paths of the first `rows` deviations, added up, and its gradient.
 
         The derivative of such a loss is known beforehand, so both passes fit in one launch.
         """
@@ -47,23 +53,26 @@ class Rollout:
         room = sum(self.architecture.hidden) * returns.shape[1] <= launcher.HIDDEN_ROWS
         detail = Detail.HIDDEN if room else Detail.HOLDINGS
         trace = self._empty_trace(returns, detail, launcher.slots(paths.tiles))
-        seeds = Seeds(misses=_shares(rows, paths.count, returns.dtype, returns.device))
-        gradient = self._launch(Pass.BOTH, detail, parameters, returns, trace, seeds)
-        total = trace.misses[:rows, : paths.count].sum(dtype=torch.float64)
+        d_outputs = OutputGradients(
+            deviations=_shares(rows, paths.count, returns.dtype, returns.device)
+        )
+        gradient = self._launch(Pass.BOTH, detail, parameters, returns, trace, d_outputs)
+        total = trace.deviations[:rows, : paths.count].sum(dtype=torch.float64)
         return total.item() / paths.count, gradient
 
-    def story(self, parameters: Tensor, paths: Paths) -> Story:
-        record = self.forward(parameters, paths, Detail.EVERYTHING).record
-        return Story(record, self.architecture.assets, paths.count)
+    def recording(self, parameters: Tensor, paths: Paths) -> Recording:
+        """A forward pass that keeps every decision."""
+        network, trace = self.architecture, self.forward(parameters, paths, Detail.EVERYTHING)
+        return Recording(trace.record, channels(network.assets, network.features), paths.count)
 
     def _empty_trace(self, returns: Tensor, detail: Detail, records: int) -> Trace:
         (tiles, steps, _, _), network = returns.shape, self.architecture
         holdings = network.assets * (self._account.pays_trading or network.sees_holdings)
-        everything = 2 * network.assets + network.features + 2
+        everything = channels(network.assets, network.features).width
         width = (0, holdings, holdings + sum(network.hidden), everything)[detail]
         return Trace(
             large_empty(returns, 2, steps + 1, tiles * LANES),
-            returns.new_empty(MISSES, tiles * LANES),
+            returns.new_empty(DEVIATIONS, tiles * LANES),
             large_empty(returns, records, steps, width, LANES),
         )
 
@@ -74,7 +83,7 @@ class Rollout:
         parameters: Tensor,
         returns: Tensor,
         trace: Trace,
-        seeds: Seeds,
+        d_outputs: OutputGradients,
     ) -> Tensor:
         """Returns the gradient, if the pass makes one.
 
@@ -94,16 +103,16 @@ class Rollout:
             terms,
             (int(direction), int(detail), sum(network.hidden) * (detail is Detail.HIDDEN)),
             trace.money,
-            trace.misses,
+            trace.deviations,
             trace.record,
-            scratch_memory(returns, 2 * scratch_rows(network) + MISSES),
-            *(nothing if each is None else each.contiguous() for each in seeds),
+            scratch_memory(returns, 2 * scratch_rows(network) + DEVIATIONS),
+            *(nothing if each is None else each.contiguous() for each in d_outputs),
             sums,
         )
         return sums.sum(0).sum(1) if entries else sums
 
     def _constants(self, returns: Tensor) -> tuple[Any, Any]:
-        """The terms, and a seed of 0, kept on the device. Training makes thousands of calls."""
+        """The terms and a row of zeros, kept on the device for training's thousands of calls."""
         if (key := (returns.device, returns.dtype, returns.shape[0])) not in self._kept:
             network, view = self.architecture, launcher_for(returns).view
             sizes = view(torch.tensor(network.sizes).to(returns.device))
@@ -127,7 +136,7 @@ class Rollout:
 
 @lru_cache(8)
 def _shares(rows: int, count: int, dtype: torch.dtype, device: torch.device) -> Tensor:
-    """d mean / d misses, where the first `rows` count. It is kept, so nothing may write to it."""
-    shares = torch.zeros(BENCHMARK_MISSES, tiles_for(count) * LANES, dtype=dtype, device=device)
+    """d mean / d deviations, where the first `rows` count. It is cached: do not write to it."""
+    shares = torch.zeros(BENCHMARK_DEVIATIONS, tiles_for(count) * LANES, dtype=dtype, device=device)
     shares[:rows, :count] = 1 / count
     return shares

@@ -6,11 +6,11 @@ from outpace.arrays import Floats
 from outpace.compute.jit import stage
 from outpace.compute.rows import lane_rows, numbers, sum_rows
 from outpace.compute.vectors import clear_rows
-from outpace.compute.work_items import WorkItem, own_memory, own_rows, track
+from outpace.compute.work_items import WorkItem, date_rows, own_memory, own_rows
 from outpace.rollout.arguments import as_network
 from outpace.rollout.horizon import Tile, run_backward, run_forward
 from outpace.rollout.layout import Pass
-from outpace.rollout.records import Account, Seeds
+from outpace.rollout.records import Account, OutputGradients
 
 _FORWARD, _BACKWARD, _BOTH = int(Pass.FORWARD), int(Pass.BACKWARD), int(Pass.BOTH)
 
@@ -23,11 +23,11 @@ def roll_tile(
     terms: Any,
     task: tuple[int, int, int],
     money: Floats,
-    misses: Floats,
+    deviations: Floats,
     record: Floats,
     memory: Floats,
     d_wealth: Floats,
-    d_misses: Floats,
+    d_deviations: Floats,
     d_final: Floats,
     sums: Floats,
 ) -> None:
@@ -39,17 +39,19 @@ def roll_tile(
         numbers(calendar),
         own_rows(returns, item),
         returns.shape[1],
-        track(money[0], item),
-        track(money[1], item),
+        date_rows(money[0], item),
+        date_rows(money[1], item),
         lane_rows(record[item.slot if direction == _BOTH else item.tile], item.lane),
         record.shape[2],
         hidden_kept,
     )
     scratch = own_memory(memory, item)
     if direction != _BACKWARD:
-        run_forward(network, account, tile, detail, track(misses, item), scratch)
+        run_forward(network, account, tile, detail, date_rows(deviations, item), scratch)
     if direction != _FORWARD:
         d_parameters = sum_rows(sums[item.tile], item.lane)
         clear_rows(d_parameters, len(parameters))
-        seeds = Seeds(track(d_wealth, item), track(d_misses, item), track(d_final, item))
-        run_backward(network, account, tile, seeds, d_parameters, scratch)
+        d_outputs = OutputGradients(
+            date_rows(d_wealth, item), date_rows(d_deviations, item), date_rows(d_final, item)
+        )
+        run_backward(network, account, tile, d_outputs, d_parameters, scratch)

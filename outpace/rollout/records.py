@@ -48,15 +48,36 @@ class Scratch(NamedTuple):
     holdings: Rows
 
 
-class Seeds(NamedTuple):
-    """The loss's derivatives for the rollout's outputs, where a backward pass begins.
+class OutputGradients(NamedTuple):
+    """The loss's derivatives for the rollout's outputs, from which a backward pass starts.
 
-    Each is a (rows, paths) tensor, or None if it is all 0; and inside the kernel, a `Track`.
+    Each is a (rows, paths) tensor, or None if it is all 0; and inside the kernel, a `DateRows`.
     """
 
     wealth: Any = None
-    misses: Any = None
+    deviations: Any = None
     final: Any = None
+
+
+class Channels(NamedTuple):
+    """The first row of each channel in a full record of one step, and the record's width.
+
+    `drifted` and `weights` have a row for each asset, and `features` one for each input.
+    """
+
+    drifted: int
+    weights: int
+    features: int
+    traded: int
+    paid: int
+    width: int
+
+
+@stage
+def channels(assets: int, features: int) -> Channels:
+    """Lays out the record, for the kernel that writes it and for the code that reads it."""
+    traded = 2 * assets + features
+    return Channels(0, assets, 2 * assets, traded, traded + 1, traded + 2)
 
 
 ASSET_ROWS = 5
@@ -80,6 +101,7 @@ def carve_scratch(memory: Rows, network: Network) -> tuple[Scratch, Rows]:
 
 @stage
 def table_row(network: Network, row: int) -> Rows:
+    """A row of the asset table, such as `layout.TRADING_RATE`."""
     return skip(network.table, row * network.assets)
 
 

@@ -7,9 +7,10 @@ out; assets grow and fees accrue. Wealth is recorded at the end, before the next
 from typing import NamedTuple
 
 from outpace.compute.jit import stage
-from outpace.compute.lanes import Lanes, filled, where
+from outpace.compute.lanes import Lanes, filled
 from outpace.compute.rows import Rows, skip
 from outpace.compute.vectors import dot
+from outpace.rollout.cash_flow import receive, receive_adjoint
 from outpace.rollout.decision import decide, decide_adjoint, observe, observe_adjoint
 from outpace.rollout.money import (
     drift_adjoint,
@@ -17,7 +18,6 @@ from outpace.rollout.money import (
     fees_adjoint,
     grow,
     grow_adjoint,
-    receive,
     trade,
     trade_adjoint,
 )
@@ -51,6 +51,7 @@ def take_step(
     scratch: Scratch,
     hidden_known: bool,
 ) -> Step:
+    """One step from `wealth`. `hidden_known` says that `scratch` already holds the hidden units."""
     cash, signals = receive(date, wealth), skip(period, network.assets + 1)
     slope = observe(network, date, cash, receive(date, benchmark), signals, scratch)
     short = decide(network, scratch, hidden_known)
@@ -84,9 +85,10 @@ def take_step_adjoint(
         d_wealth, d_cash = trade_adjoint(network, scratch, d_scratch, wealth, step.cash, d_cash)
     decide_adjoint(network, d_parameters, scratch, d_scratch, step.short)
     d_cash += observe_adjoint(network, scratch, d_scratch, step.slope)
-    return d_wealth + where(step.cash > 0.0, d_cash, 0.0)
+    return d_wealth + receive_adjoint(step.cash, d_cash)
 
 
 @stage
 def holdings_matter(network: Network, account: Account) -> int:
+    """Whether a step depends on the weights that the last one drifted to."""
     return account.pays_trading or network.sees_holdings

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from outpace.arrays import Floats
+from outpace.rollout.records import Channels
 from outpace.scenarios.paths import untile
 
 
@@ -14,45 +15,36 @@ class Trace:
 
     Attributes:
         money: (2, steps + 1, paths): wealth, and the benchmark's.
-        misses: (MISSES, paths); see `layout.SHORTFALL`.
+        deviations: (DEVIATIONS, paths); see `Fund.deviations`.
         record: (tiles, steps, rows, LANES); see `layout.Detail`.
     """
 
     money: Tensor
-    misses: Tensor
+    deviations: Tensor
     record: Tensor
 
 
 @dataclass(frozen=True)
-class Story:
-    """All that happened on `count` paths. Each part has the steps first and the paths last."""
+class Recording:
+    """Every decision on `count` paths, by channel."""
 
     record: Tensor
-    assets: int
+    channels: Channels
     count: int
 
-    @property
-    def drifted(self) -> Floats:
-        """The weights at the end of each step."""
-        return self._read(slice(self.assets))
+    def read(self, channel: str) -> Floats:
+        """A channel by its name in `Channels`, as (steps, rows, paths).
 
-    @property
-    def weights(self) -> Floats:
-        return self._read(slice(self.assets, 2 * self.assets))
-
-    @property
-    def traded(self) -> Floats:
-        """As a share of wealth, as is `paid`."""
-        return self._read(-2)
-
-    @property
-    def paid(self) -> Floats:
-        return self._read(-1)
+        `drifted` holds the weights at the end of each step; `traded` and `paid` are shares of
+        wealth.
+        """
+        return untile(self._rows(channel).cpu().numpy(), self.count)
 
     def feature_ranges(self) -> tuple[Floats, Floats]:
         """The lowest and the highest of each feature, (steps, features), the padding included."""
-        features = self.record[:, :, 2 * self.assets : -2]
+        features = self._rows("features")
         return features.amin(3).amin(0).cpu().numpy(), features.amax(3).amax(0).cpu().numpy()
 
-    def _read(self, rows: slice | int) -> Floats:
-        return untile(self.record[:, :, rows].cpu().numpy(), self.count)
+    def _rows(self, channel: str) -> Tensor:
+        at = self.channels._fields.index(channel)
+        return self.record[:, :, self.channels[at] : self.channels[at + 1]]

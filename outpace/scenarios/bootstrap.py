@@ -22,7 +22,7 @@ from outpace.compute.work_items import WorkItem, own_memory, own_rows
 from outpace.scenarios.blocks import next_row, resample_rows, restart_threshold
 from outpace.scenarios.paths import Paths
 
-_DOUBT_STREAM = 0x5555_5555_5555_5555  # Sets the key of the means apart from that of the rows.
+_NOISE_STREAM = 0x5555_5555_5555_5555  # Sets the key of the means apart from that of the rows.
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Bootstrap:
         benchmark: Its weight in each column of returns. It rebalances when the portfolio does.
         block_size: Mean length of the geometrically distributed blocks, in periods.
         dates: Periods elapsed at each rebalancing date and at the horizon, starting from 0.
-        mean_doubt: If given, each path adds this matrix times its own normals to every return.
+        mean_noise: If given, each path adds this matrix times its own normals to every return.
         device: Where the paths are drawn and kept.
     """
 
@@ -45,8 +45,8 @@ class Bootstrap:
     benchmark: Floats
     block_size: float
     dates: Integers
-    mean_doubt: Floats | None = None
     device: str = "cpu"
+    mean_noise: Floats | None = None
 
     @property
     def width(self) -> int:
@@ -86,14 +86,14 @@ class Bootstrap:
 
     def _shifts(self, key: int, paths: Tensor) -> Tensor:
         """What each path adds to a period's returns: (tiles, columns or 0, LANES)."""
-        if self._doubt is None:
+        if self._noise is None:
             return paths.new_empty(len(paths), 0, LANES, dtype=torch.float32)
-        drawn = normals(key ^ _DOUBT_STREAM, paths, self._doubt.shape[1])
-        return torch.bmm(self._doubt.expand(len(paths), -1, -1), drawn)
+        drawn = normals(key ^ _NOISE_STREAM, paths, self._noise.shape[1])
+        return torch.bmm(self._noise.expand(len(paths), -1, -1), drawn)
 
     @cached_property
-    def _doubt(self) -> Tensor | None:
-        return None if self.mean_doubt is None else on_device(self.mean_doubt, self.device)
+    def _noise(self) -> Tensor | None:
+        return None if self.mean_noise is None else on_device(self.mean_noise, self.device)
 
     @cached_property
     def _tables(self) -> tuple[Tensor, Tensor, Tensor]:

@@ -1,4 +1,4 @@
-"""Doubt about a history's mean returns, which are what a policy overfits first."""
+"""Shrinkage of a history's mean returns, which are what a policy overfits first."""
 
 from dataclasses import replace
 
@@ -45,7 +45,7 @@ def regularise(scenarios: Bootstrap, settings: Regularisation) -> Bootstrap:
     history[:, :columns] += settings.shrinkage * (implied - means)
     # R'R is the covariance of the residuals' means.
     root = np.linalg.qr(residuals / len(returns)).R
-    return replace(scenarios, history=history, mean_doubt=settings.mean_noise * root.T)
+    return replace(scenarios, history=history, mean_noise=settings.mean_noise * root.T)
 
 
 def _implied_means(

@@ -4,13 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from outpace.specs.base import Device, Money, Names, Seed, Spec, Weights, by_shape
+from outpace.specs.base import Device, Money, Names, Seed, Spec, Weights
 from outpace.specs.data import DataSelection
 from outpace.specs.mandate import CashFlows, Constraints, Costs
 from outpace.specs.objectives import Cumulative, Objective
-from outpace.specs.scenarios import Regularisation, Resampled, Scenarios
-
-Mode = Literal["auto", "none"]
+from outpace.specs.scenarios import RegularisationSetting, Resampled, Scenarios
 
 
 class Network(Spec):
@@ -57,7 +55,7 @@ class RcnnRequest(Spec):
     """Periods by which the signals come before the return."""
     scenarios: Scenarios = Resampled()
     """Where the paths come from."""
-    regularisation: Annotated[Mode | Regularisation, by_shape(Mode, Regularisation)] = "auto"
+    regularisation: RegularisationSetting = "auto"
     """`auto` doubts the means where the history is short for the number of assets."""
     network: Network = Network()
     """The size of the network."""

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from outpace.specs.base import Name, Spec, default_type
+from outpace.specs.base import Name, Spec, by_shape, default_type
 
 BlockSize = Annotated[float, Field(ge=1, le=10_000)]
 
@@ -78,3 +78,7 @@ class Regularisation(Spec):
     """How far each asset's mean moves towards what its beta to the benchmark implies."""
     mean_noise: float = Field(0, ge=0, le=10)
     """Each training path draws its own means, with this many standard errors of spread."""
+
+
+_Preset = Literal["auto", "none"]
+RegularisationSetting = Annotated[_Preset | Regularisation, by_shape(_Preset, Regularisation)]

@@ -44,7 +44,7 @@ def test_no_two_threads_write_to_the_same_place(simulator, monkeypatch):
     monkeypatch.setattr(simulator, "threads", one_by_one)
     case = make_case(1, 3, [4], 1.3, 3, LANES + 1, 0.05, extras=EXTRAS)
     case.kernel(np.float32, "cuda")
-    case.mean_miss(2, np.float32, "cuda")
+    case.mean_deviation(2, np.float32, "cuda")
     assert len(checked) == 3
     assert all(checked)
 

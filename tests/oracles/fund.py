@@ -98,7 +98,7 @@ def roll_out(policy, returns, benchmark_returns, opening, flows, dt, trading, bo
     return torch.stack(wealth), torch.stack(benchmark)
 
 
-def misses(wealth, benchmark, elevation, dt):
+def deviations(wealth, benchmark, elevation, dt):
     """The squared distances below and above the target, summed: the fund's, the benchmark's."""
     gaps = [(each - elevation[:, None] * benchmark)[1:] for each in (wealth, benchmark)]
     return torch.stack(

@@ -11,7 +11,7 @@ import torch
 
 import outpace
 from outpace.errors import InvalidRequestError
-from outpace.rcnn.problem import Problem, Stream
+from outpace.rcnn.problem import ControlProblem, Stream
 from outpace.scenarios.bootstrap import Bootstrap
 
 
@@ -49,12 +49,12 @@ def test_the_filled_in_request_repeats_the_result(history, quick_job):
 def test_training_selection_and_test_paths_come_from_separate_streams(
     history, quick_job, monkeypatch
 ):
-    drawn, keys, draw, key = set(), {}, Bootstrap.draw, Problem.key
+    drawn, keys, draw, key = set(), {}, Bootstrap.draw, ControlProblem.key
     monkeypatch.setattr(
         Bootstrap, "draw", lambda self, k, *rest: drawn.add(k) or draw(self, k, *rest)
     )
     monkeypatch.setattr(
-        Problem, "key", lambda self, stream: keys.setdefault(stream, key(self, stream))
+        ControlProblem, "key", lambda self, stream: keys.setdefault(stream, key(self, stream))
     )
     outpace.run(quick_job | {"holdout_fraction": 0}, history)
     assert drawn == {keys[each] for each in (Stream.TRAINING, Stream.SELECTION, Stream.TEST)}

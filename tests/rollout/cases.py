@@ -74,24 +74,26 @@ class Case:
     parameters: np.ndarray
     returns: np.ndarray  # (steps, assets + 1 + signals, paths)
     d_wealth: np.ndarray
-    d_misses: np.ndarray
+    d_deviations: np.ndarray
 
     def kernel(self, dtype, device="cpu"):
         theta = torch.tensor(self.parameters.astype(dtype)).to(device).requires_grad_()
         ran = roll_out(theta, self.rollout, as_paths(self.returns, dtype, device))
-        return self._differentiate(theta, ran.wealth, ran.benchmark, ran.misses, ran.final)
+        return self._differentiate(theta, ran.wealth, ran.benchmark, ran.deviations, ran.final)
 
-    def mean_miss(self, rows, dtype, device="cpu"):
+    def mean_deviation(self, rows, dtype, device="cpu"):
         """The loss and the gradient from one launch, and from the oracle."""
         theta, paths = (
             torch.tensor(self.parameters.astype(dtype)).to(device),
             as_paths(self.returns, dtype, device),
         )
-        loss, gradient = self.rollout.mean_miss(theta, paths, rows)
-        shares = np.zeros_like(self.d_misses)
+        loss, gradient = self.rollout.mean_deviation(theta, paths, rows)
+        shares = np.zeros_like(self.d_deviations)
         shares[:rows] = 1 / paths.count
-        *_, misses, expected = replace(self, d_wealth=0 * self.d_wealth, d_misses=shares).oracle()
-        return (loss, gradient.cpu().numpy()), ((shares * misses).sum(), expected)
+        *_, deviations, expected = replace(
+            self, d_wealth=0 * self.d_wealth, d_deviations=shares
+        ).oracle()
+        return (loss, gradient.cpu().numpy()), ((shares * deviations).sum(), expected)
 
     def oracle(self):
         network, calendar, costs = (
@@ -132,15 +134,19 @@ class Case:
             1 / 12,
             *rates,
         )
-        misses = fund.misses(*wealths, torch.tensor(calendar[:, TARGET]), 1 / 12)
-        return self._differentiate(theta, *wealths, misses, wealths[0][-1])
+        deviations = fund.deviations(*wealths, torch.tensor(calendar[:, TARGET]), 1 / 12)
+        return self._differentiate(theta, *wealths, deviations, wealths[0][-1])
 
-    def _differentiate(self, theta, wealth, benchmark, misses, final):
-        d_wealth, d_misses = (
-            torch.tensor(each).to(wealth) for each in (self.d_wealth, self.d_misses)
+    def _differentiate(self, theta, wealth, benchmark, deviations, final):
+        d_wealth, d_deviations = (
+            torch.tensor(each).to(wealth) for each in (self.d_wealth, self.d_deviations)
         )
-        loss = (wealth * d_wealth).sum() + (misses * d_misses).sum() + (final * d_wealth[0]).sum()
-        found = wealth, benchmark, misses, *torch.autograd.grad(loss, theta)
+        loss = (
+            (wealth * d_wealth).sum()
+            + (deviations * d_deviations).sum()
+            + (final * d_wealth[0]).sum()
+        )
+        found = wealth, benchmark, deviations, *torch.autograd.grad(loss, theta)
         return [each.detach().cpu().numpy() for each in found]
 
 

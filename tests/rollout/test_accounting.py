@@ -13,14 +13,14 @@ from tests.rollout.cases import as_paths, plain_calendar
 
 
 def hold(weights, returns, opening=100.0, flows=0.0, dt=1.0, **costs):
-    """The wealth, the benchmark's in a flat market, and the story of one path."""
+    """The wealth, the benchmark's in a flat market, and the recording of one path."""
     network = Architecture.of_policy(len(weights), (), 1)
     calendar = plain_calendar(len(returns), 3, dt, opening, flows)
     mix = holding_constant(Rollout(network, calendar, CostRates(**costs), opening))
     paths = as_paths(np.pad(np.array(returns, float), [(0, 0), (0, 1)])[:, :, None])
     weights = torch.tensor(weights, dtype=torch.float64)
     fund = roll_out(weights, mix, paths)
-    return fund.wealth[:, 0].numpy(), fund.benchmark[:, 0].numpy(), mix.story(weights, paths)
+    return fund.wealth[:, 0].numpy(), fund.benchmark[:, 0].numpy(), mix.recording(weights, paths)
 
 
 def test_ruin_is_final_whatever_is_paid_in_later():
@@ -29,8 +29,8 @@ def test_ruin_is_final_whatever_is_paid_in_later():
 
 
 def test_costs_fall_on_drifted_weights():
-    wealth, _, story = hold([0.5, 0.5], [[0.1, -0.1], [0, 0]])
-    assert story.traded[:, 0] == pytest.approx([1, 0.1])
+    wealth, _, recording = hold([0.5, 0.5], [[0.1, -0.1], [0, 0]])
+    assert recording.traded[:, 0] == pytest.approx([1, 0.1])
     wealth, _, _ = hold([0.5, 0.5], [[0.1, -0.1], [0, 0]], trading=0.002)
     assert wealth[2] / wealth[1] == pytest.approx(1 - 0.002 * 0.1)
 
@@ -42,9 +42,9 @@ def test_fees_come_out_of_the_money_invested():
 
 
 def test_the_borrow_fee_falls_on_shorts():
-    wealth, _, story = hold([1.3, -0.3], [[0, 0]], borrow=np.array([0.5, 0.003]))
+    wealth, _, recording = hold([1.3, -0.3], [[0, 0]], borrow=np.array([0.5, 0.003]))
     assert 100 - wealth[1] == pytest.approx(0.09)
-    assert story.paid[0, 0] == pytest.approx(0.0009)
+    assert recording.paid[0, 0] == pytest.approx(0.0009)
 
 
 def test_the_management_fee_accrues_by_the_step():

@@ -76,8 +76,10 @@ def test_training_keeps_to_the_limits_too(seed, assets, hidden, max_long):
         seed, assets, hidden, max_long, 6, 64, 0.1, extras=["limits", "holdings", "trading"]
     )
     names, limits = random_limits(np.random.default_rng(seed), assets, max_long)
-    story = case.rollout.story(torch.tensor(case.parameters), as_paths(case.returns, np.float32))
-    weights = np.hstack(story.weights)
+    recording = case.rollout.recording(
+        torch.tensor(case.parameters), as_paths(case.returns, np.float32)
+    )
+    weights = np.hstack(recording.weights)
     assert_within(limits, names, weights[:, weights.any(axis=0)], 2e-5)
 
 

@@ -54,7 +54,7 @@ def test_any_mix_of_stages_matches_the_oracle(case):
 @given(ANY_CASE, st.sampled_from([1, 2]), st.sampled_from([0, cpu.HIDDEN_ROWS]))
 def test_both_passes_in_one_launch_match_the_oracle(case, rows, room):
     with patch.object(cpu, "HIDDEN_ROWS", room):
-        assert_close(*case.mean_miss(rows, np.float64), 1e-8)
+        assert_close(*case.mean_deviation(rows, np.float64), 1e-8)
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-9), (np.float32, 1e-3)])
@@ -79,7 +79,7 @@ def test_the_thread_count_changes_no_bit():
     case = make_case(3, **SMALL | {"paths": 700}, extras=EXTRAS)
 
     def figures():
-        return *case.kernel(np.float32), *case.mean_miss(2, np.float32)[0]
+        return *case.kernel(np.float32), *case.mean_deviation(2, np.float32)[0]
 
     threads, threaded = numba.get_num_threads(), figures()
     numba.set_num_threads(1)

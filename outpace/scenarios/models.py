@@ -1,0 +1,52 @@
+"""Sources that simulate a model of the market, and have no history."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from outpace.data.panel import Panel
+from outpace.scenarios.diffusion import Market
+from outpace.scenarios.history import History
+from outpace.scenarios.source import PathLayout, Sampler
+from outpace.specs.scenarios import Parametric, Regularisation, RegularisationSetting
+
+if TYPE_CHECKING:
+    from outpace.scenarios.simulation import Simulation
+
+SAMPLE_ROWS = 4096
+
+
+@dataclass(frozen=True)
+class ParametricSource:
+    """A `ScenarioSource` for geometric Brownian motions and jump diffusions."""
+
+    settings: Parametric
+    sample: History
+    span = None
+    block_size = None
+
+    @staticmethod
+    def simulated_panel(settings: Parametric, frequency: float) -> Panel:
+        """A long run of the model, which stands in for a data set while the job is planned."""
+        names = sorted(settings.assets)
+        market = Market.of(settings, names, 1 / frequency)
+        returns = market.returns(np.random.default_rng(0), SAMPLE_ROWS, 1)[:, :, 0]
+        return Panel(returns.astype(np.float64), tuple(names), None, frequency)
+
+    def sampler(self, layout: PathLayout) -> "Simulation":
+        from outpace.scenarios.simulation import Simulation
+
+        market, steps = Market.of(self.settings, layout.columns, layout.times[1]), len(layout.times)
+        return Simulation(market, layout.assets, layout.benchmark, steps - 1, device=layout.device)
+
+    def training_sampler(
+        self, layout: PathLayout, setting: RegularisationSetting
+    ) -> tuple[Sampler, Regularisation]:
+        return replace(self.sampler(layout), mirrored=True), Regularisation()
+
+    def split(self, fraction: float) -> tuple[str, Parametric]:
+        return "The scenarios come from a model, and there is no history to hold out", self.settings
+
+    def redraw(self, layout: PathLayout, key: int, count: int) -> list[Sampler]:
+        return []

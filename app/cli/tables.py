@@ -18,7 +18,8 @@ _MOST_ASSETS = 30
 def describe_data(data: DatasetSummary) -> str:
     frequency = f"{data.periods_per_year:g} a year" if data.frequency == "other" else data.frequency
     span = f" from {data.start} to {data.end}" if data.start else ""
-    return f"{name_some(data.assets)}: {data.periods:,} periods, {frequency},{span}".rstrip(",")
+    names = name_some([*data.assets, *data.benchmarks] or data.signals)
+    return f"{names}: {data.periods:,} periods, {frequency},{span}".rstrip(",")
 
 
 def show_dataset(data: Dataset) -> None:
@@ -34,6 +35,8 @@ def show_dataset(data: Dataset) -> None:
     terminal.table(head, rows[:_MOST_ASSETS])
     if rest := rows[_MOST_ASSETS:]:
         terminal.say(f"--json has the other {len(rest):,}.")
+    if data.benchmarks:
+        terminal.say(f"Benchmarks: {name_some(data.benchmarks)}")
     if data.signals:
         terminal.say(f"Signals: {name_some(data.signals)}")
     terminal.warnings(data.notes, "Note")

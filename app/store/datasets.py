@@ -2,7 +2,7 @@
 
 import sqlite3
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, func, select, update
 from sqlalchemy.exc import IntegrityError
@@ -114,7 +114,18 @@ def install_samples(database: Database) -> None:
         with suppress(IntegrityError), database.begin() as session:
             if not session.scalar(select(DatasetRow.id).where(DatasetRow.id == id)):
                 add(session, None, sample.name, Packed.of(sample.panel()), id)
+    _mark_sample_benchmarks(database)
     _complete_summaries(database)
+
+
+def _mark_sample_benchmarks(database: Database) -> None:
+    """Samples stored before 0.3.0 mark no benchmarks. Their returns stay as they are."""
+    for id, sample in SAMPLES.items():
+        with database.begin() as session:
+            row = session.scalars(select(DatasetRow).filter_by(id=id)).one()
+            if row.summary.get("benchmarks", []) != list(sample.benchmarks):
+                packed = Packed.of(replace(load_panel(row.content), benchmarks=sample.benchmarks))
+                row.summary, row.content = packed.summary, b"".join(packed.parts)
 
 
 def _complete_summaries(database: Database) -> None:

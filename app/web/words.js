@@ -33,6 +33,9 @@ export function mix(weights) {
 export const leverage = (cap) => (cap === 1 ? "Long-only" : `${amount(100 * cap)}/${amount(100 * cap - 100)}`);
 export const datasetName = (dataset) => dataset.name ?? listed(dataset.assets);
 
+// The columns that hold returns: benchmarks, then the assets that are held by default.
+export const returnColumns = (dataset) => [...dataset.benchmarks, ...dataset.assets];
+
 export function frequency({ frequency, periods_per_year }) {
   return frequency === "other" ? `${amount(periods_per_year)} a year` : capitalised(frequency);
 }

@@ -32,6 +32,8 @@ def as_panel(figures: Figures, options: ReadOptions) -> Panel | None:
     """None if the options choose none of its columns."""
     require_values(options)
     _check_names(figures.assets)
+    if len(figures.assets) == 1 and options.asset in (*options.signals, *options.benchmarks):
+        figures = _renamed(figures, options.asset)
     given = Panel(
         figures.values,
         tuple(figures.assets),
@@ -39,9 +41,10 @@ def as_panel(figures: Figures, options: ReadOptions) -> Panel | None:
         _frequency(figures.dates, options),
         figures.remarks,
         signals=tuple(name for name in figures.assets if name in options.signals),
+        benchmarks=tuple(name for name in figures.assets if name in options.benchmarks),
     )
     if options.columns:
-        wanted = {*options.columns, *options.signals}
+        wanted = {*options.columns, *options.signals, *options.benchmarks}
         given = given.columns([name for name in given.assets if name in wanted])
     if not given.assets:
         return None
@@ -65,27 +68,40 @@ def finished(panels: Sequence[Panel], options: ReadOptions) -> Panel:
         )
     panel = join(panels)
     panel.require_columns(options.signals, "/signals")
+    panel.require_returns(options.benchmarks, "/benchmarks")
     panel.require_columns(options.columns, "/columns")
     return findings.with_gaps_noted(_named(panel, options.asset) if options.asset else panel)
 
 
+def _renamed(figures: Figures, name: str) -> Figures:
+    """Names a file's one column before `signals` and `benchmarks` are looked up by that name."""
+    (old,) = figures.assets
+    return replace(
+        figures,
+        assets=[name],
+        remarks=tuple(remark.renaming(old, name) for remark in figures.remarks),
+        with_sign=frozenset([name] if figures.with_sign else []),
+    )
+
+
 def _named(panel: Panel, name: str) -> Panel:
-    old, *others = panel.holdable or panel.assets
+    old, *others = panel.holdable or panel.return_columns or panel.assets
     if others:
         raise InvalidDataError(
             f"asset names the one asset of a file, and here are {name_some([old, *others])}. Leave "
             "it out, or choose one with columns.",
             "/asset",
         )
-    assets, signals = (
+    assets, signals, benchmarks = (
         tuple(name if each == old else each for each in names)
-        for names in (panel.assets, panel.signals)
+        for names in (panel.assets, panel.signals, panel.benchmarks)
     )
     _check_names(assets)
     return replace(
         panel,
         assets=assets,
         signals=signals,
+        benchmarks=benchmarks,
         remarks=tuple(remark.renaming(old, name) for remark in panel.remarks),
         closures={name: panel.closures[old]} if old in panel.closures else {},
     )

@@ -40,8 +40,9 @@ def derive(panels: Sequence[Panel], steps: Derivation) -> Panel:
 def _beside(risk_free: str, index: str | None, panels: Sequence[Panel]) -> list[str]:
     """Other data sets may hold funded returns, so they are left alone unless it is by itself."""
     (home,) = [panel for panel in panels if risk_free in panel.assets][:1]
-    chosen = [home] if set(home.holdable) - {risk_free, index} else panels
-    return [name for each in chosen for name in each.holdable if name not in (risk_free, index)]
+    chosen = [home] if set(home.return_columns) - {risk_free, index} else panels
+    names = [name for each in chosen for name in each.return_columns]
+    return [name for name in names if name not in (risk_free, index)]
 
 
 def _funded(panel: Panel, risk_free: str, excess: list[str]) -> Panel:

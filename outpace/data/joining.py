@@ -34,6 +34,7 @@ def join(panels: Sequence[Panel]) -> Panel:
         dates,
         panels[0].periods_per_year,
         signals=tuple(name for panel in panels for name in panel.signals),
+        benchmarks=tuple(name for panel in panels for name in panel.benchmarks),
         opened=max(
             (each.opened for each in panels if each.opened and each.opened < str(dates[0])),
             default=None,

@@ -35,6 +35,7 @@ class Panel:
     Attributes:
         opened: For returns that came from dated prices, the date of the first price.
         closures: By asset and date, the return across a short gap in daily data that ends there.
+        benchmarks: Those of `assets` that a job holds only if its `data.assets` names them.
     """
 
     returns: NDArray[np.float64]
@@ -46,6 +47,7 @@ class Panel:
     signals: tuple[str, ...] = ()
     opened: str | None = None
     closures: Closures = field(default_factory=dict)
+    benchmarks: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         heading = (
@@ -64,7 +66,15 @@ class Panel:
 
     @property
     def holdable(self) -> list[str]:
-        return [name for name in self.assets if name not in self.signals]
+        """The columns that a job may hold by default: all but signals and benchmarks."""
+        others = {*self.signals, *self.benchmarks}
+        return [name for name in self.assets if name not in others]
+
+    @property
+    def return_columns(self) -> list[str]:
+        """The columns that hold returns: all but signals."""
+        signals = set(self.signals)
+        return [name for name in self.assets if name not in signals]
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -91,8 +101,13 @@ class Panel:
     def columns(self, names: Sequence[str]) -> "Panel":
         position = {name: column for column, name in enumerate(self.assets)}
         chosen = np.ascontiguousarray(self.returns[:, [position[name] for name in names]])
-        signals = tuple(name for name in self.signals if name in names)
-        return replace(self, returns=chosen, assets=tuple(names), signals=signals)
+        return replace(
+            self,
+            returns=chosen,
+            assets=tuple(names),
+            signals=tuple(name for name in self.signals if name in names),
+            benchmarks=tuple(name for name in self.benchmarks if name in names),
+        )
 
     def between(self, start: str | int | None, end: str | int | None) -> "Panel":
         """The rows from `start` to `end`, both inclusive; a year or a month counts whole."""
@@ -167,6 +182,7 @@ class Panel:
     def summary(self) -> DatasetSummary:
         return DatasetSummary(
             assets=self.holdable,
+            benchmarks=list(self.benchmarks),
             signals=list(self.signals),
             periods=len(self),
             start=None if self.dates is None else str(self.dates[0]),

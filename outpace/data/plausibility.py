@@ -36,7 +36,9 @@ def check_returns(panel: Panel, with_sign: Collection[str], options: ReadOptions
         wrong = (panel.returns < -1) & held
         panel.refuse_cells(wrong, f"is a loss of over 100%.{advice}", "/unit" if advice else None)
     doubts = [
-        Remark(EXCESS, True, name, name) for name in panel.holdable if _EXCESS_NAME.search(name)
+        Remark(EXCESS, True, name, name)
+        for name in panel.return_columns
+        if _EXCESS_NAME.search(name)
     ]
     if options.unit == "percent" and _are_tiny(sample[:, judged], panel):
         doubts += [Remark(_TINY, True, name, name) for name in compress(panel.assets, judged)]

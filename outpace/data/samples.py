@@ -16,11 +16,11 @@ class Sample:
     name: str
     load: Callable[[], pd.DataFrame]
     notes: tuple[str, ...] = ()
+    benchmarks: tuple[str, ...] = ()
 
     def panel(self) -> Panel:
-        return from_frame(self.load(), ReadOptions(values="returns")).remarking(
-            *map(Remark, self.notes)
-        )
+        options = ReadOptions(values="returns", benchmarks=list(self.benchmarks))
+        return from_frame(self.load(), options).remarking(*map(Remark, self.notes))
 
 
 def us_factors() -> pd.DataFrame:
@@ -63,6 +63,7 @@ SAMPLES = {
             "This sample is only for trying out. Its stocks are survivors with dividends, and its "
             "index has no dividends, so excess returns are overstated.",
         ),
+        benchmarks=("SP500",),
     ),
 }
 

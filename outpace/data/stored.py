@@ -21,6 +21,7 @@ def stored_parts(panel: Panel) -> list[memoryview]:
         "assets": panel.assets,
         "periods_per_year": panel.periods_per_year,
         "signals": panel.signals,
+        "benchmarks": panel.benchmarks,
         "remarks": [astuple(remark) for remark in panel.remarks],
         "opened": panel.opened,
         "closures": panel.closures,
@@ -54,6 +55,7 @@ def load_panel(content: bytes) -> Panel:
         header["periods_per_year"],
         tuple(remarks),
         signals=tuple(header["signals"]),
+        benchmarks=tuple(header.get("benchmarks", ())),
         opened=header.get("opened"),
         closures=header.get("closures", {}),
     )

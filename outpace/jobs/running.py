@@ -45,6 +45,7 @@ def run(
     unit: str | None = None,
     periods_per_year: float | None = None,
     signals: Sequence[str] = (),
+    benchmarks: Sequence[str] = (),
     policies: Mapping[str, Policy] | None = None,
     progress: Listener | None = None,
 ) -> Outcome:
@@ -54,10 +55,11 @@ def run(
         request: The body of `POST /jobs`.
         data: What `outpace.read` gives, or a DataFrame with one column an asset, indexed by date.
             Without it, `data.dataset` may name a sample.
-        values: "returns" or "prices". This and the next three describe a DataFrame.
+        values: "returns" or "prices". This and the next four describe a DataFrame.
         unit: "decimal" or "percent", for returns.
         periods_per_year: Needed where the index holds no dates.
         signals: Columns that are neither prices nor returns.
+        benchmarks: Columns such as an index, which are held only if `data.assets` names them.
         policies: Those that a backtest names, by id.
         progress: Called with the share done and the name of the stage.
     """
@@ -75,9 +77,12 @@ def run(
         "unit": unit,
         "periods_per_year": periods_per_year,
         "signals": signals,
+        "benchmarks": benchmarks,
     }
-    if isinstance(data, Panel) and (unit or periods_per_year or signals):
-        raise InvalidRequestError("Give unit, periods_per_year and signals to outpace.read.")
+    if isinstance(data, Panel) and (unit or periods_per_year or signals or benchmarks):
+        raise InvalidRequestError(
+            "Give unit, periods_per_year, signals and benchmarks to outpace.read."
+        )
     panel = data if isinstance(data, Panel) else from_frame(data, parse(ReadOptions, options))
     return execute(job, Source(lambda _: panel, policy), Progress(progress))
 

@@ -22,8 +22,10 @@ class ReadOptions(Spec):
     """Rows in a year. Read from the dates, and needed where there are none."""
     signals: list[Name] = Field([])
     """Columns that are neither prices nor returns. They are kept as they are, and never held."""
+    benchmarks: list[Name] = Field([])
+    """Columns such as an index or a liability, which are held only if `data.assets` names them."""
     columns: list[Name] = Field([])
-    """The only assets to read, beside the signals. By default, all."""
+    """The only assets to read, beside the signals and benchmarks. By default, all."""
     asset: Name | None = None
     """Name for the one asset in a file. By default, the file's name, else the data set's."""
     table: Name | None = None
@@ -90,7 +92,9 @@ class AssetStatistics(Spec):
 
 class DatasetSummary(Spec):
     assets: list[str]
-    """The assets' names."""
+    """The columns that a job may hold by default."""
+    benchmarks: list[str] = Field([])
+    """The columns of returns that are held only if a job's `data.assets` names them."""
     signals: list[str]
     """The columns that are neither prices nor returns."""
     periods: int
@@ -106,7 +110,7 @@ class DatasetSummary(Spec):
     notes: list[str]
     """What was noticed or changed in reading."""
     statistics: dict[str, AssetStatistics] = Field({})
-    """By asset. An absurd figure here shows a wrong `values`, `unit` or `periods_per_year`."""
+    """By column of returns. An absurd figure shows a wrong `values`, `unit` or frequency."""
 
 
 class ReturnsTable(Spec):
@@ -120,7 +124,7 @@ class DataSelection(Spec):
     dataset: Name | None = None
     """Id of a data set. Required, except with parametric scenarios or a DataFrame."""
     assets: Names | None = None
-    """What may be held. By default, every column that is not a signal."""
+    """What may be held. By default, every column that is not a signal or a benchmark."""
     start: str | int | None = None
     """First period, inclusive: 2001, 2001-07 or 2001-07-31; a row number for undated data."""
     end: str | int | None = None

@@ -1,7 +1,7 @@
 // The fields of a backtest.
 
 import { button, div, fold, h } from "../dom.js";
-import { moment, policyTitle } from "../words.js";
+import { moment, policyTitle, returnColumns } from "../words.js";
 import { checkbox, fixed, number, required, select, text, weights } from "./controls.js";
 import { Unreadable, field, fields, scope, when } from "./form.js";
 import { gapFields, likelyBenchmark, moneyFields, rebalancing, seedField, selectionFields, tradingCost, yearsIn } from "./shared.js";
@@ -63,12 +63,12 @@ function strategies(dataset, policies) {
 }
 
 export function backtestFields(dataset, policies) {
-  const usable = policies.filter((each) => each.assets?.every((name) => dataset.assets.includes(name)));
+  const usable = policies.filter((each) => each.assets?.every((name) => returnColumns(dataset).includes(name)));
   const compared = checkbox("Compare with a benchmark", true);
   const mode = select(MODES);
   const likely = likelyBenchmark(dataset);
-  const benchmark = weights(dataset.assets, likely.length ? likely : [[dataset.assets[0], 100]]);
-  const riskFree = [[undefined, "None"], ...dataset.assets.map((name) => [name, name])];
+  const benchmark = weights(dataset.assets, likely.length ? likely : [[dataset.assets[0], 100]], dataset.benchmarks);
+  const riskFree = [[undefined, "None"], ...returnColumns(dataset).map((name) => [name, name])];
   return [
     strategies(dataset, usable),
     fields(

@@ -87,9 +87,10 @@ export function choice(name, options) {
   return { element, read: () => radios.find((each) => each.checked)?.value };
 }
 
-// Some of `options`, as pairs of a value and its label. `usual` is all or none: that reads as undefined.
-export function someOf(options, usual = "none") {
-  const boxes = options.map(() => h("input", { type: "checkbox", checked: usual === "all" }));
+// Some of `options`, as pairs of a value and its label. `usual` is none, or all but `except`: that reads as undefined.
+export function someOf(options, usual = "none", except = []) {
+  const usually = options.map(([value]) => usual === "all" && !except.includes(value));
+  const boxes = usually.map((checked) => h("input", { type: "checkbox", checked }));
   const labels = options.map(([, label], at) => h("label", { className: "check" }, boxes[at], label));
   const tick = (checked) => () => boxes.forEach((box, at) => labels[at].hidden || (box.checked = checked));
   const filter = h("input", { type: "search", placeholder: "Find", ariaLabel: "Find" });
@@ -99,12 +100,12 @@ export function someOf(options, usual = "none") {
   const read = () => {
     const picked = options.filter((_, at) => boxes[at].checked).map(([value]) => value);
     if (usual === "all" && !picked.length) throw new Unreadable("Pick at least one.");
-    return picked.length === (usual === "all" ? options.length : 0) ? undefined : picked;
+    return boxes.every((box, at) => box.checked === usually[at]) ? undefined : picked;
   };
   return { element: div("some-of", tools, div("boxes", labels)), read };
 }
 
-export const someNames = (names, usual) => someOf(names.map((name) => [name, name]), usual);
+export const someNames = (names, usual, except) => someOf(names.map((name) => [name, name]), usual, except);
 
 // A number for each name. Those left empty are left out.
 export function byName(names) {
@@ -114,8 +115,9 @@ export function byName(names) {
 }
 
 // Weights that sum to 1. `initial` holds pairs of a name and a percentage; none means equal weights.
-export function weights(names, initial = []) {
-  const equal = checkbox(`Equal weights in all ${counted(names.length, "asset")}`, !initial.length);
+export function weights(assets, initial = [], benchmarks = []) {
+  const names = [...assets, ...benchmarks];
+  const equal = checkbox(`Equal weights in all ${counted(assets.length, "asset")}`, !initial.length);
   const rows = new Map();
   const list = div("");
   const total = note();
@@ -141,7 +143,7 @@ export function weights(names, initial = []) {
     fill(total, `Total ${amount(sum())}%`);
   };
   const read = () => {
-    if (equal.read()) return Object.fromEntries(names.map((name) => [name, 1 / names.length]));
+    if (equal.read()) return Object.fromEntries(assets.map((name) => [name, 1 / assets.length]));
     const held = [...rows.values()].map(({ asset, weight }) => [asset.read(), weight.read() ?? 0]);
     if (new Set(held.map(([name]) => name)).size < held.length) throw new Unreadable("An asset is listed twice.");
     if (Math.abs(sum() - 100) > 1e-4) throw new Unreadable(`The weights must total 100%, and total ${Number(sum().toFixed(4))}%.`);

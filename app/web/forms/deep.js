@@ -1,7 +1,7 @@
 // The fields of a deep_portfolio job.
 
 import { fold } from "../dom.js";
-import { leverage } from "../words.js";
+import { leverage, returnColumns } from "../words.js";
 import { number, numbers, oneOf, select, someNames, text } from "./controls.js";
 import { field, fields, when } from "./form.js";
 import { gapFields, likelyIndex, seedField, selectionFields } from "./shared.js";
@@ -17,7 +17,7 @@ function sizesFor(stocks) {
 }
 
 export function deepFields(dataset) {
-  const index = oneOf(dataset.assets, likelyIndex(dataset));
+  const index = oneOf(returnColumns(dataset), likelyIndex(dataset));
   const target = select(TARGETS);
   const stocks = someNames(dataset.assets, "all");
   const holdable = { ...stocks, read: () => stocks.read()?.filter((name) => name !== index.read()) };
@@ -27,7 +27,7 @@ export function deepFields(dataset) {
   return [
     fields(
       field("/index", "Index", index, { hint: "The other columns are the stocks." }),
-      field("/sizes", "Numbers of stocks to try", numbers(sizesFor((dropping ? complete : dataset.assets.length) - 1).join(", "))),
+      field("/sizes", "Numbers of stocks to try", numbers(sizesFor((dropping ? complete : dataset.assets.length) - (dataset.benchmarks.length ? 0 : 1)).join(", "))),
       field("/target/type", "Aim", target),
       when(() => target.read() === "outperform", field("/target/rate", "By", number(1, "% a year"))),
       when(

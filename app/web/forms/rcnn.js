@@ -19,7 +19,7 @@ const ON_ITS_OWN = [
 ];
 const HOLDOUT = 0.3;
 
-const benchmark = (dataset) => field("/benchmark", "Benchmark", weights(dataset.assets, likelyBenchmark(dataset)), { wide: true });
+const benchmark = (dataset) => field("/benchmark", "Benchmark", weights(dataset.assets, likelyBenchmark(dataset), dataset.benchmarks), { wide: true });
 
 // No longer than the holdout, whose paths would otherwise repeat its years.
 function horizon(dataset) {

@@ -1,20 +1,21 @@
 // The fields that several kinds of job have, with defaults that suit the data set.
 
-import { counted } from "../words.js";
+import { counted, returnColumns } from "../words.js";
 import { checkbox, number, select, someNames, text } from "./controls.js";
 import { field } from "./form.js";
 
 const INDEX_LIKE = /^\^|index|benchmark|market|^(spy|spx|s&?p ?500)$/i;
 
 // Of the asset with the shortest history.
-export const yearsIn = (dataset) => Math.min(...dataset.assets.map((name) => dataset.statistics[name].periods)) / dataset.periods_per_year;
+export const yearsIn = (dataset) => Math.min(...returnColumns(dataset).map((name) => dataset.statistics[name].periods)) / dataset.periods_per_year;
 
-export const likelyIndex = (dataset) => dataset.assets.find((name) => INDEX_LIKE.test(name));
+export const likelyIndex = (dataset) => dataset.benchmarks[0] ?? dataset.assets.find((name) => INDEX_LIKE.test(name));
 
 // 70/30 where something is much calmer than the index or the first asset. Empty means equal weights.
 export function likelyBenchmark(dataset) {
   const volatility = (name) => dataset.statistics[name].volatility ?? Infinity;
   const index = likelyIndex(dataset);
+  if (dataset.benchmarks.length) return [[index, 100]];
   const risky = index ?? dataset.assets[0];
   const calm = dataset.assets.reduce((best, name) => (volatility(name) < volatility(best) ? name : best));
   if (volatility(calm) < volatility(risky) / 2) return [[risky, 70], [calm, 30]];
@@ -23,7 +24,7 @@ export function likelyBenchmark(dataset) {
 
 // Only for a data set with gaps. It stays in plain view, because either choice leaves data out.
 export function gapFields(dataset, usual) {
-  const gapped = dataset.assets.filter((name) => dataset.statistics[name].periods < dataset.periods);
+  const gapped = returnColumns(dataset).filter((name) => dataset.statistics[name].periods < dataset.periods);
   if (!gapped.length && !dataset.signals.length) return [];
   const policies = [
     ["trim_dates", "Keep the longest run of complete dates"],
@@ -33,14 +34,14 @@ export function gapFields(dataset, usual) {
   const carry = checkbox("Keep the last price while an asset's market is closed", gapped.length > 0);
   return [
     field("/data/gaps", "Where returns are missing", select(policies, gapped.length ? usual : "refuse"), {
-      hint: `Gaps in ${gapped.length} of ${counted(dataset.assets.length, "asset")}.`,
+      hint: `Gaps in ${gapped.length} of ${counted(returnColumns(dataset).length, "asset")}.`,
       blamedFor: "/data",
     }),
     dataset.frequency === "daily" && field("/data/carry_prices", "Holidays", carry),
   ];
 }
 
-export function selectionFields(dataset, hint, assets = someNames(dataset.assets, "all")) {
+export function selectionFields(dataset, hint, assets = someNames(returnColumns(dataset), "all", dataset.benchmarks)) {
   const edge = (label) => (dataset.start ? text("", { placeholder: label }) : number("", "row"));
   return [
     field("/data/start", "From", edge(dataset.start), { hint: dataset.start && "A year, a month or a day." }),

@@ -3,7 +3,7 @@
 import { get, path, send } from "../api.js";
 import { action, address, button, div, drawing, facts, fill, h, heading, note, notice, save, section, table } from "../dom.js";
 import { KINDS } from "../forms/kinds.js";
-import { amount, datasetName, day, frequency, listed, percent } from "../words.js";
+import { amount, datasetName, day, frequency, listed, percent, returnColumns } from "../words.js";
 import { isSample } from "./datasets.js";
 
 const FIRST_ROWS = 25;
@@ -27,10 +27,11 @@ function assets(dataset, returns) {
     const { annual_return, volatility, start, end, periods } = dataset.statistics[name];
     return [name, returns && sparkline(returns[name]), percent(annual_return), percent(volatility), day(start), day(end), amount(periods)];
   };
+  const names = returnColumns(dataset);
   const element = div("");
   const show = (count) => fill(element,
-    table(head, dataset.assets.slice(0, count).map(row)),
-    count < dataset.assets.length && button(`Show all ${amount(dataset.assets.length)}`, () => show(Infinity), "link"),
+    table(head, names.slice(0, count).map(row)),
+    count < names.length && button(`Show all ${amount(names.length)}`, () => show(Infinity), "link"),
   );
   show(FIRST_ROWS);
   return element;
@@ -59,6 +60,7 @@ export async function datasetView(signal, id) {
       ["Periods", amount(dataset.periods)],
       ["First return", dataset.start && day(dataset.start)],
       ["Last return", dataset.end && day(dataset.end)],
+      ["Benchmarks", listed(dataset.benchmarks)],
       ["Signals", listed(dataset.signals)],
     ]),
     dataset.notes.length > 0 && notice("mixed", h("ul", {}, dataset.notes.map((each) => h("li", {}, each)))),

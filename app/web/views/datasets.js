@@ -27,6 +27,7 @@ function readingOptions() {
     field("/asset_column", "Column of asset names", text("", found)),
     field("/asset", "Name of the one asset", text("", { placeholder: "After the file" })),
     field("/columns", "Read only these columns", lines()),
+    field("/benchmarks", "Columns that are benchmarks", lines(), { hint: "An index or a liability: compared with, and not held." }),
     field("/signals", "Columns that are signals", lines()),
     field("/encoding", "Text encoding", text("", found), { hint: "Such as cp1251 or gbk." }),
   ));

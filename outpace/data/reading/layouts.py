@@ -87,7 +87,7 @@ def _has_one_value(part: Part, options: ReadOptions) -> bool:
 
 
 def _wide(part: Part, options: ReadOptions) -> Iterator[Series]:
-    wanted = {*options.signals, *options.columns}
+    wanted = {*options.signals, *options.benchmarks, *options.columns}
     own = [at for at in part.figures if part.headings[at].name in wanted]
     rest = [at for at in part.figures if at not in own]
     named = any(part.headings[at].asset for at in rest)

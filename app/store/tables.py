@@ -87,7 +87,7 @@ class DatasetRow(Resource):
 class JobRow(Resource):
     __tablename__ = "jobs"
     __table_args__ = (
-        Index(None, "status", "queue", "number"),
+        Index(None, "status", "queue", "owner", "parent_id", "number"),
         Index(None, "owner", "number"),
         Index(None, "owner", "idempotency_key", unique=True),
     )
@@ -170,3 +170,15 @@ class WorkerRow(Table):
     name: Mapped[str] = mapped_column(primary_key=True)
     queue: Mapped[str] = mapped_column(primary_key=True)
     lease_ends: Mapped[float]
+
+
+class TurnRow(Table):
+    """When an owner's sweep, or its single jobs together, last had a job taken from a queue."""
+
+    __tablename__ = "turns"
+
+    queue: Mapped[str] = mapped_column(primary_key=True)
+    owner: Mapped[str] = mapped_column(primary_key=True)
+    sweep: Mapped[str] = mapped_column(primary_key=True)
+    """The sweep's id, or an empty text for the single jobs."""
+    turn: Mapped[int] = mapped_column(BigInteger)

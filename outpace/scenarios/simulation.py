@@ -1,7 +1,7 @@
 """Paths of a parametric market, drawn on the device."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from outpace.compute.launch import on_device
 from outpace.compute.normals import normals, path_numbers
 from outpace.compute.tiles import LANES
 from outpace.scenarios.diffusion import Market
-from outpace.scenarios.paths import Paths
+from outpace.scenarios.paths import Paths, draw_in_groups, group_size
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,15 @@ class Simulation:
         return 4 * self.steps * (3 * len(self.benchmark) + 1)
 
     def draw(self, key: int, count: int, first: int = 0) -> Paths:
-        """`count` paths from `first` on. Only their jumps, which are few, come from the CPU."""
+        """Paths `first` to `first + count` of the random stream `key`."""
+        size = group_size(self.bytes_per_path)
+        return draw_in_groups(partial(self._draw_group, key, size), size, count, first)
+
+    def _draw_group(self, key: int, size: int, group: int) -> Tensor:
+        """Only the jumps, which are few, come from the CPU."""
         drift, loadings, benchmark = self._tables
-        shocks = self._shocks(key, path_numbers(count, first, self.device))
-        rows, random = len(shocks), np.random.default_rng([key, first])
+        shocks = self._shocks(key, path_numbers(size, group * size, self.device))
+        rows, random = len(shocks), np.random.default_rng([key, group])
         logs = torch.baddbmm(drift, loadings.expand(rows, -1, -1), shocks)
         for places, sizes in self.market.draw_jumps(random, rows, LANES):
             places_here = torch.tensor(places).to(self.device)
@@ -46,7 +51,7 @@ class Simulation:
         drawn = logs.expm1_()
         mixed = torch.bmm(benchmark.expand(rows, 1, -1), drawn)
         returns = torch.cat([drawn[:, : self.assets], mixed], dim=1)
-        return Paths(returns.unflatten(0, (-1, self.steps)), count)
+        return returns.unflatten(0, (-1, self.steps))
 
     def _shocks(self, key: int, paths: Tensor) -> Tensor:
         """(tiles * steps, factors, LANES). Mirrored, each tile's halves are opposite."""

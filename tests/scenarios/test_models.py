@@ -117,3 +117,13 @@ def test_doubt_helps_where_every_edge_is_luck(quick_job):
         for each in ("none", "auto")
     )
     assert doubted.objective < 0.8 * plain.objective
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize(("first", "count"), [(0, 70), (64, 64), (33, 100), (1000, 1100)])
+def test_a_path_of_a_model_is_the_same_in_any_batch(mirrored, first, count):
+    market = Market.of(Parametric(type="jump_diffusion", assets=ASSETS), ["a", "b"], 0.5)
+    scenarios = Simulation(market, 2, np.array([0.5, 0.5]), 4, mirrored)
+    whole = untile(scenarios.draw(1, 2200).returns.numpy(), 2200)
+    part = untile(scenarios.draw(1, count, first).returns.numpy(), count)
+    assert (part == whole[..., first : first + count]).all()

@@ -95,6 +95,14 @@ def require_among(
         raise InvalidRequestError(f"Not among {what}: {name_some(unknown)}.", pointer)
 
 
+def require_function(given: object, pointer: str) -> None:
+    """Refuses the name that stands in JSON for a library user's function."""
+    if not callable(given):
+        raise InvalidRequestError(
+            "This must be a Python function, so the job can run only through outpace.run.", pointer
+        )
+
+
 def json_pointer(*parts: object) -> str:
     return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in parts)
 

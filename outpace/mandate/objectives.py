@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from outpace.arrays import Floats
+from outpace.errors import InvalidRequestError
 from outpace.mandate.fund import SHORTFALL, SURPLUS, Fund
 from outpace.specs import objectives as spec
 
@@ -65,6 +66,23 @@ def build_loss(objective: spec.Objective, times: Floats, unit: float) -> Loss:
             return Loss(1, score=lambda final: -torch.lerp(final, _tail_parts(final, tail), weight))
         case spec.PowerUtility(gamma=gamma):
             return Loss(1, score=lambda final: -_certainty_parts(final, gamma))
+        case spec.CustomObjective(function=function):
+            assert callable(function), "The plan has checked that"
+            return Loss(0, partial(_custom, function, unit))
+
+
+def _custom(function: Callable[[Fund], Tensor], unit: float, fund: Fund) -> Tensor:
+    """The user's loss, of the fund in the user's money and in float64."""
+    wealth, benchmark = unit * fund.wealth.double(), unit * fund.benchmark.double()
+    losses = function(Fund(wealth, benchmark, unit**2 * fund.deviations.double(), wealth[-1]))
+    one_a_path = isinstance(losses, Tensor) and losses.shape == fund.final.shape
+    if not one_a_path or losses.requires_grad < fund.final.requires_grad:
+        raise InvalidRequestError(
+            "The objective must return a tensor with one loss for each path, computed from the "
+            "fund's wealth by torch operations that have a gradient.",
+            "/objective/function",
+        )
+    return losses
 
 
 def _cumulative(rows: int, fund: Fund) -> Tensor:

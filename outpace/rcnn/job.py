@@ -35,6 +35,7 @@ def run_rcnn(
     else:
         holdout, verdict = None, holdouts.untested(split)
     policy = _as_policy(fit)
+    progress.part(1, 1, "storing")
     return RcnnResult(
         verdict=verdict,
         warnings=_warnings(plan, verdict, holdout or resampled),

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from outpace.arrays import Floats
 from outpace.data.gaps import Uses
 from outpace.data.panel import Panel
-from outpace.errors import InvalidRequestError
+from outpace.errors import InvalidRequestError, require_function
 from outpace.mandate.cash_flows import Funding, read_funding
 from outpace.mandate.costs import read_costs
 from outpace.mandate.dates import evenly_spaced, periods_in
@@ -60,6 +60,8 @@ def uses(request: RcnnRequest) -> Uses:
 
 def make_plan(request: RcnnRequest, panel: Panel | None) -> Plan:
     """Raises InvalidRequestError for whatever can be known before training."""
+    if request.objective.type == "custom":
+        require_function(request.objective.function, "/objective/function")
     panel, source_of = open_scenarios(request, panel)
     assets, benchmark = _assets_and_benchmark(request, panel)
     # Sorted, so that the order of columns and keys cannot change the answer.

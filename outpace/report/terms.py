@@ -33,6 +33,8 @@ def aim(objective: objectives.Objective) -> str:
             return (
                 f"Raise mean terminal wealth, with {rate(weight)} weight on its worst {rate(tail)}"
             )
+        case objectives.CustomObjective():
+            return f"Minimise {objective.model_dump(mode='json')['function']}"
     return f"Raise the power utility of terminal wealth, at risk aversion {objective.gamma:g}"
 
 
@@ -53,7 +55,11 @@ def of_rcnn(request: RcnnRequest) -> Terms:
     return [each for each in terms if each[1]]
 
 
-_MODELS = {"gbm": "Geometric Brownian motion", "jump_diffusion": "Jump diffusion"}
+_MODELS = {
+    "gbm": "Geometric Brownian motion",
+    "jump_diffusion": "Jump diffusion",
+    "custom": "Your own simulator",
+}
 
 
 def of_money(initial_wealth: float, flows: CashFlows, costs: Costs) -> Terms:

@@ -5,13 +5,14 @@ from functools import partial
 
 from outpace.data.panel import Panel
 from outpace.errors import InvalidRequestError
+from outpace.scenarios.custom import CustomSource
 from outpace.scenarios.historical import HistoricalSource
 from outpace.scenarios.history import History
 from outpace.scenarios.models import ParametricSource
 from outpace.scenarios.source import ScenarioSource
 from outpace.specs.data import DataSelection
 from outpace.specs.rcnn import RcnnRequest
-from outpace.specs.scenarios import Resampled
+from outpace.specs.scenarios import CustomScenarios, Resampled
 
 
 def open_scenarios(
@@ -25,14 +26,20 @@ def open_scenarios(
                 "Name a data set, or use parametric scenarios.", "/data/dataset"
             )
         return panel, partial(HistoricalSource.of, settings)
-    if request.signals or request.data != DataSelection(assets=request.data.assets):
+    if request.data != DataSelection(assets=request.data.assets):
         raise InvalidRequestError(
-            "Parametric scenarios use no data set, so leave out dataset, start, end and signals.",
-            "/data",
+            "A model's scenarios use no data set, so leave out dataset, start and end.", "/data"
         )
     if not isinstance(request.regularisation, str):
         raise InvalidRequestError(
             "A model's means are given, not estimated; leave this out.", "/regularisation"
         )
-    simulated = ParametricSource.simulated_panel(settings, request.rebalances_per_year or 12)
-    return simulated, partial(ParametricSource, settings)
+    if isinstance(settings, CustomScenarios):
+        panel = CustomSource.simulated_panel(settings, request.horizon_years, request.signals or [])
+        return panel, partial(CustomSource, settings, request.signal_lag)
+    if request.signals:
+        raise InvalidRequestError(
+            "Parametric scenarios have no signals; leave them out.", "/signals"
+        )
+    panel = ParametricSource.simulated_panel(settings, request.rebalances_per_year or 12)
+    return panel, partial(ParametricSource, settings)

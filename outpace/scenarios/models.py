@@ -1,7 +1,8 @@
 """Sources that simulate a model of the market, and have no history."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from outpace.data.panel import Panel
 from outpace.scenarios.diffusion import Market
 from outpace.scenarios.history import History
 from outpace.scenarios.source import PathLayout, Sampler
-from outpace.specs.scenarios import Parametric, Regularisation, RegularisationSetting
+from outpace.specs.scenarios import Parametric, Regularisation, RegularisationSetting, Scenarios
 
 if TYPE_CHECKING:
     from outpace.scenarios.simulation import Simulation
@@ -17,14 +18,34 @@ if TYPE_CHECKING:
 SAMPLE_ROWS = 4096
 
 
+class ModelSource(ABC):
+    """What every model has in common: its means are given, and it has no years to hold out."""
+
+    settings: Any
+    span = None
+    block_size = None
+
+    @abstractmethod
+    def sampler(self, layout: PathLayout) -> Sampler: ...
+
+    def training_sampler(
+        self, layout: PathLayout, setting: RegularisationSetting
+    ) -> tuple[Sampler, Regularisation]:
+        return self.sampler(layout), Regularisation()
+
+    def split(self, fraction: float) -> tuple[str, Scenarios]:
+        return "The scenarios come from a model, and there is no history to hold out", self.settings
+
+    def redraw(self, layout: PathLayout, key: int, count: int) -> list[Sampler]:
+        return []
+
+
 @dataclass(frozen=True)
-class ParametricSource:
+class ParametricSource(ModelSource):
     """A `ScenarioSource` for geometric Brownian motions and jump diffusions."""
 
     settings: Parametric
     sample: History
-    span = None
-    block_size = None
 
     @staticmethod
     def simulated_panel(settings: Parametric, frequency: float) -> Panel:
@@ -44,9 +65,3 @@ class ParametricSource:
         self, layout: PathLayout, setting: RegularisationSetting
     ) -> tuple[Sampler, Regularisation]:
         return replace(self.sampler(layout), mirrored=True), Regularisation()
-
-    def split(self, fraction: float) -> tuple[str, Parametric]:
-        return "The scenarios come from a model, and there is no history to hold out", self.settings
-
-    def redraw(self, layout: PathLayout, key: int, count: int) -> list[Sampler]:
-        return []

@@ -51,7 +51,7 @@ class Simulation:
         drawn = logs.expm1_()
         mixed = torch.bmm(benchmark.expand(rows, 1, -1), drawn)
         returns = torch.cat([drawn[:, : self.assets], mixed], dim=1)
-        return returns.unflatten(0, (-1, self.steps))
+        return returns.view(-1, self.steps, *returns.shape[1:])
 
     def _shocks(self, key: int, paths: Tensor) -> Tensor:
         """(tiles * steps, factors, LANES). Mirrored, each tile's halves are opposite."""

@@ -2,9 +2,19 @@
 
 import math
 import secrets
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    TypeAdapter,
+    WithJsonSchema,
+)
 
 WEIGHT_SUM_TOLERANCE = 1e-6
 MOST_MONEY = 1e18
@@ -52,6 +62,18 @@ Weights = Annotated[
 Money = Annotated[float, Field(ge=0, le=MOST_MONEY)]
 PositiveMoney = Annotated[float, Field(ge=1 / MOST_MONEY, le=MOST_MONEY)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+def _function_name(function: Callable[..., Any] | str) -> str:
+    return function if isinstance(function, str) else getattr(function, "__name__", "function")
+
+
+PythonFunction = Annotated[
+    Callable[..., Any] | Name,
+    PlainSerializer(_function_name, when_used="json"),
+    WithJsonSchema({"type": "string"}),
+]
+"""A library user's own function. JSON holds only its name, from which no job can be run."""
 
 
 def default_type(name: str) -> BeforeValidator:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from outpace.specs.base import PositiveMoney, Spec, default_type
+from outpace.specs.base import PositiveMoney, PythonFunction, Spec, default_type
 
 Beta = Annotated[float, Field(ge=-0.25, le=0.25)]
 DEFAULT_BETA = 0.02
@@ -72,8 +72,19 @@ class PowerUtility(Spec):
     """Relative risk aversion; 1 is logarithmic utility."""
 
 
+class CustomObjective(Spec):
+    """The mean of your own loss. It works only in the library, not over HTTP."""
+
+    type: Literal["custom"]
+    """`custom`: the mean of `function` over the paths."""
+    function: PythonFunction
+    """A torch function from the simulated fund to a loss for each path."""
+    beta: Beta | None = 0
+    """The policy sees its gap to the benchmark, raised at this yearly rate; with null, wealth."""
+
+
 Objective = Annotated[
-    Cumulative | Terminal | MeanVariance | MeanCvar | PowerUtility,
+    Cumulative | Terminal | MeanVariance | MeanCvar | PowerUtility | CustomObjective,
     Field(discriminator="type"),
     default_type("cumulative_shortfall"),
 ]

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from outpace.specs.base import Name, Spec, by_shape, default_type
+from outpace.specs.base import Name, Names, PythonFunction, Spec, by_shape, default_type
 
 BlockSize = Annotated[float, Field(ge=1, le=10_000)]
 
@@ -66,8 +66,21 @@ class Parametric(_PathCounts):
         return self
 
 
+class CustomScenarios(_PathCounts):
+    """Paths from your own simulator. It works only in the library, not over HTTP."""
+
+    type: Literal["custom"]
+    """`custom`: paths from `simulate`."""
+    simulate: PythonFunction
+    """From a numpy Generator and numbers of paths and periods, to (paths, periods, columns)."""
+    columns: Names
+    """What each column is called. They hold simple returns, except those named in `signals`."""
+    periods_per_year: float = Field(12, ge=0.1, le=366)
+    """How many of the simulator's periods make a year."""
+
+
 Scenarios = Annotated[
-    Resampled | Parametric, Field(discriminator="type"), default_type("bootstrap")
+    Resampled | Parametric | CustomScenarios, Field(discriminator="type"), default_type("bootstrap")
 ]
 
 

@@ -7,13 +7,11 @@ import sys
 import threading
 from multiprocessing.connection import Connection
 
-from pydantic import ValidationError
-
 from app.store.queue import Progressed, TrainedPolicy
 from app.store.tables import new_id
 from outpace.data.stored import load_panel
 from outpace.devices import gpu_fault
-from outpace.errors import DivergedError, MemoryLimitError, OutpaceError
+from outpace.jobs.failures import explain, require_finite
 from outpace.jobs.running import execute
 from outpace.jobs.source import Source
 from outpace.jobs.warm_up import warm_up_estimates, warm_up_kernels
@@ -47,7 +45,7 @@ def carry_out(order: Order, progress: Progress) -> Succeeded | Failed:
     try:
         return _compute(order, progress)
     except Exception as error:
-        return Failed(_explained(error, order.job_id).problem)
+        return Failed(explain(error, order.job_id).problem)
 
 
 def _tell(supervisor: Connection, message: Message) -> None:
@@ -75,26 +73,12 @@ def _compute(order: Order, progress: Progress) -> Succeeded:
         lambda id: load_policy(order.policies[id]),
     )
     outcome = execute(parse(JobRequest, order.request), source, progress, new_id)
-    # A copied spec skips its checks, and JSON would turn a NaN in it into a quiet null.
-    outcome.result.model_validate(outcome.result.model_dump())
+    require_finite(outcome.result)
     policies = [
         TrainedPolicy(id, policy.terms.model_dump(mode="json"), policy.to_bytes())
         for id, policy in outcome.policies.items()
     ]
     return Succeeded(outcome.result.model_dump_json(), policies)
-
-
-def _explained(error: Exception, job_id: str) -> OutpaceError:
-    if isinstance(error, OutpaceError):
-        return error
-    if isinstance(error, MemoryError):
-        return MemoryLimitError("The worker could not get the memory. Make the job smaller.")
-    if isinstance(error, ValidationError) and any(
-        each["type"] == "finite_number" for each in error.errors()
-    ):
-        return DivergedError()
-    log.exception("Job %s failed unexpectedly", job_id, extra={"job": job_id})
-    return OutpaceError("The job failed unexpectedly; the worker's log has the cause.")
 
 
 def _exit_with_parent() -> None:

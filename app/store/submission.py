@@ -3,7 +3,6 @@
 import hashlib
 import json
 from functools import cache
-from typing import Any
 
 from sqlalchemy import func, select
 from sqlalchemy.exc import IntegrityError
@@ -16,7 +15,6 @@ from app.store.sweeps import NO_QUEUE
 from app.store.tables import JobRow, PolicyRow, PolicyUseRow
 from app.store.workers import queue_for
 from outpace.errors import ConflictError, InvalidRequestError, QueueFullError
-from outpace.jobs.cost_estimate import core_seconds
 from outpace.jobs.running import prepare
 from outpace.jobs.source import Source
 from outpace.policies.kinds import load_policy
@@ -40,14 +38,13 @@ def submit(
         cache(lambda id: datasets.load(session, owner, id) if id else None),
         cache(lambda id: load_policy(find(session, PolicyRow, owner, id).weights)),
     )
-    request, runs = prepare(request, source)
-    pieces = runs if isinstance(request, SweepRequest) else [request]
-    _require_room(session, owner, len(pieces), limits.max_queued_jobs)
-    _require_modest(pieces, source, limits.max_core_hours)
+    job = prepare(request, source)
+    _require_room(session, owner, len(job.runs) or 1, limits.max_queued_jobs)
+    _require_modest(job.core_seconds / 3600, limits.max_core_hours)
     try:
-        row = _add(session, owner, request, idempotency_key=key, request_digest=digest)
-        for run in runs:
-            _add(session, owner, run, parent_id=row.id)
+        row = _add(session, owner, job.request, idempotency_key=key, request_digest=digest)
+        for run in job.runs:
+            _add(session, owner, run.request, parent_id=row.id)
     except IntegrityError:
         session.rollback()
         if earlier := _earlier(session, owner, key, digest):
@@ -87,8 +84,7 @@ def _require_room(session: Session, owner: str, more: int, limit: int) -> None:
         )
 
 
-def _require_modest(pieces: list[Any], source: Source, limit: float) -> None:
-    hours = max(core_seconds(each, source.dataset(each.data.dataset)) for each in pieces) / 3600
+def _require_modest(hours: float, limit: float) -> None:
     if hours > limit:
         raise InvalidRequestError(
             f"The job would take about {hours:,.3g} core-hours, and the limit is {limit:g}. Use "

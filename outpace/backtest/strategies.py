@@ -49,6 +49,7 @@ class TradingRules:
         only_horizon: The horizon of one that starts from no money, and so cannot start again.
         buys_and_holds: Whether it keeps its first purchase, and never rebalances.
         trades_on_new_rule: Whether a new rule is a trade even between rebalancing dates.
+        core_seconds: A rough estimate of what `fit` takes.
     """
 
     assets: list[str]
@@ -62,6 +63,7 @@ class TradingRules:
     buys_and_holds: bool = False
     trades_on_new_rule: bool = False
     trained_on: Span | None = None
+    core_seconds: float = 0
 
 
 class Trainer(Protocol):

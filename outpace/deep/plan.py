@@ -82,14 +82,15 @@ def make_plan(request: DeepRequest, panel: Panel) -> DeepPlan:
         "data": request.data.model_copy(update=data),
         "calibration_periods": cut,
         "sizes": sizes,
+        "target": request.target.with_defaults(),
         "market_map": request.market_map.model_copy(update={"penalties": penalties}),
         "seed": seed,
     }
+    request = request.model_copy(update=filled)
     calibration, validation, everything = (
         Window(rows, len(stocks), _target(request.target, rows))
         for rows in (history.rows(0, cut), history.rows(cut, len(history)), history)
     )
-    request = request.model_copy(update=filled)
     return DeepPlan(
         request, stocks, calibration, validation, everything, sizes, limits, penalties, seed
     )

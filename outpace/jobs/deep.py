@@ -10,6 +10,7 @@ from outpace.deep.plan import DeepPlan, make_plan
 from outpace.deep.plan import uses as uses
 from outpace.devices import settle_device
 from outpace.errors import InvalidRequestError
+from outpace.jobs.cost_estimate import deep_fit
 from outpace.jobs.source import Source, plan_on_data
 from outpace.policies.protocols import Keep
 from outpace.progress import Progress
@@ -49,7 +50,8 @@ def plan_refits(job: DeepRequest, windows: Sequence[Panel], known_at: list[int])
 
         return [each.by_name(fit_current(_on_device(each))[0]) for each in progress.over(plans)]
 
-    return TradingRules(plans[0].stocks, known_at, fit, trades_on_new_rule=True)
+    work = sum(map(deep_fit, plans))
+    return TradingRules(plans[0].stocks, known_at, fit, trades_on_new_rule=True, core_seconds=work)
 
 
 def _on_device(plan: DeepPlan) -> DeepPlan:

@@ -8,7 +8,7 @@ from typing import Any
 from outpace.backtest import plan as backtest
 from outpace.backtest.job import run_backtest
 from outpace.backtest.strategies import Finder, Trainer
-from outpace.jobs import deep, rcnn, sweep
+from outpace.jobs import cost_estimate, deep, rcnn, sweep
 from outpace.jobs.source import Source, found, plan_on_data
 from outpace.policies.protocols import Keep
 from outpace.progress import Progress
@@ -24,6 +24,7 @@ class JobKind:
         plan: Checks a request against its data, without torch. The plan's `request` has every
             default filled in.
         run: Carries out a plan.
+        core_seconds: A rough estimate of a plan's work; for a sweep, of its largest run's.
         gains_from_gpu: Whether the device `auto` should take a GPU, for a filled-in request. No
             card has been timed, so this is true only where wide, parallel work rules the job.
         trained_jobs: The requests that train, among a request and those inside it.
@@ -32,6 +33,7 @@ class JobKind:
 
     plan: Callable[[Any, Source], Any]
     run: Callable[[Any, Progress, Keep], JobResult]
+    core_seconds: Callable[[Any], float]
     gains_from_gpu: Callable[[Any], bool]
     trained_jobs: Callable[[Any], Sequence[Trainable]] = lambda request: [request]
     trainer: Trainer | None = None
@@ -45,17 +47,21 @@ def _plan_backtest(request: BacktestRequest, source: Source) -> Any:
 
 
 KINDS: dict[str, JobKind] = {
-    "rcnn": JobKind(rcnn.plan, rcnn.run, rcnn.gains_from_gpu, trainer=rcnn),
-    "deep_portfolio": JobKind(deep.plan, deep.run, deep.gains_from_gpu, trainer=deep),
+    "rcnn": JobKind(rcnn.plan, rcnn.run, cost_estimate.rcnn_job, rcnn.gains_from_gpu, trainer=rcnn),
+    "deep_portfolio": JobKind(
+        deep.plan, deep.run, cost_estimate.deep_job, deep.gains_from_gpu, trainer=deep
+    ),
     "sweep": JobKind(
         sweep.plan,
         sweep.run,
+        lambda plan: max(run.core_seconds for run in plan.runs),
         lambda request: rcnn.gains_from_gpu(request.job),
         lambda request: [request.job],
     ),
     "backtest": JobKind(
         _plan_backtest,
         lambda plan, progress, _: run_backtest(plan, progress),
+        lambda plan: sum(each.rules.core_seconds for each in plan.strategies.values()),
         lambda _: False,
         lambda request: request.refitted_jobs,
     ),

@@ -7,6 +7,7 @@ from outpace.backtest.strategies import Rule, TradingRules
 from outpace.data.panel import Panel
 from outpace.devices import settle_device
 from outpace.errors import InvalidRequestError
+from outpace.jobs.cost_estimate import rcnn_training
 from outpace.jobs.source import Source, found, plan_on_data
 from outpace.policies.protocols import Keep
 from outpace.progress import Progress
@@ -65,4 +66,5 @@ def plan_refits(job: RcnnRequest, windows: Sequence[Panel], known_at: list[int])
         job.signal_lag,
         first.rebalances_per_year,
         None if job.initial_wealth else job.horizon_years,
+        core_seconds=sum(map(rcnn_training, plans)),
     )

@@ -11,9 +11,10 @@ from threadpoolctl import threadpool_limits
 from outpace.data.frames import from_frame
 from outpace.data.panel import Panel
 from outpace.data.samples import SAMPLES
+from outpace.devices import settle_device
 from outpace.errors import InvalidRequestError, NotFoundError, name_some
-from outpace.jobs.kinds import KINDS
-from outpace.jobs.source import Source
+from outpace.jobs.kinds import KINDS, needs_gpu
+from outpace.jobs.source import Prepared, Source
 from outpace.policies.protocols import Policy
 from outpace.progress import Listener, Progress
 from outpace.specs.data import ReadOptions
@@ -87,13 +88,11 @@ def run(
     return execute(job, Source(lambda _: panel, policy), Progress(progress))
 
 
-def prepare(request: JobRequest, source: Source) -> tuple[JobRequest, list[JobRequest]]:
-    """Checks `request` against the data, and fills in the defaults and the seed. No torch.
-
-    Also returns the runs that it is made of, if it is a sweep.
-    """
-    plan = KINDS[request.kind].plan(request, source)
-    return plan.request, getattr(plan, "runs", [])
+def prepare(request: JobRequest, source: Source) -> Prepared:
+    """Checks `request` against the data, and fills in the defaults and the seed. No torch."""
+    kind = KINDS[request.kind]
+    plan = kind.plan(request, source)
+    return Prepared(request, plan.request, kind.core_seconds(plan), getattr(plan, "runs", ()))
 
 
 def execute(
@@ -113,6 +112,8 @@ def execute(
     kind = KINDS[request.kind]
     with reproducible() if kind.trained_jobs(request) else threadpool_limits(1, "blas"):
         plan = kind.plan(request, source)
+        if needs_gpu(request):
+            settle_device("cuda", True)  # Refuses a missing GPU before any part of the job is run.
         return Outcome(plan.request, kind.run(plan, progress, keep), policies)
 
 

@@ -1,6 +1,6 @@
-"""Finding the data set and the policies that a request names."""
+"""What planning any kind of job shares: finding what the request names, and its outcome."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -8,6 +8,7 @@ from outpace.data.gaps import Uses, settle
 from outpace.data.panel import Panel
 from outpace.errors import InvalidRequestError, NotFoundError
 from outpace.policies.protocols import Policy
+from outpace.specs.kinds import JobRequest
 
 Found = TypeVar("Found")
 
@@ -18,6 +19,24 @@ class Source:
 
     dataset: Callable[[str | None], Panel | None]
     policy: Callable[[str], Policy]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A job that has been checked against its data.
+
+    Attributes:
+        sent: The request with only what its sender gave. Vary or edit this one, because the other
+            holds defaults that were derived from the rest of it and from the data.
+        request: With every default and the seed filled in, so that it runs the same anywhere.
+        core_seconds: A rough estimate of its work; for a sweep, of its largest run's.
+        runs: Those of a sweep.
+    """
+
+    sent: JobRequest
+    request: JobRequest
+    core_seconds: float
+    runs: Sequence["Prepared"] = ()
 
 
 def found(find: Callable[[Any], Found], name: str | None, pointer: str) -> Found:

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
-from outpace.errors import DivergedError, InvalidRequestError, json_pointer
+from outpace.errors import InvalidRequestError, json_pointer
 from outpace.jobs import rcnn
-from outpace.jobs.source import Source
+from outpace.jobs.cost_estimate import rcnn_job
+from outpace.jobs.failures import explain, require_finite
+from outpace.jobs.source import Prepared, Source
 from outpace.policies.protocols import Keep
 from outpace.progress import Progress
 from outpace.specs.base import settled_seed
@@ -36,7 +38,7 @@ class SweepPlan:
     """`runs` are the checked requests. Each is planned again in its turn, to save memory."""
 
     request: SweepRequest
-    runs: list[RcnnRequest]
+    runs: list[Prepared]
     source: Source
 
 
@@ -46,20 +48,22 @@ def plan(request: SweepRequest, source: Source) -> SweepPlan:
     request, runs = request.model_copy(update={"job": job}), []
     for values in combinations(request):
         with _naming_run(values):
-            runs.append(rcnn.plan(run_request(request, values), source).request)
+            own = rcnn.plan(sent := run_request(request, values), source)
+        runs.append(Prepared(sent, own.request, rcnn_job(own)))
     return SweepPlan(request, runs, source)
 
 
 def run(plan: SweepPlan, progress: Progress, keep: Keep) -> SweepResult:
-    """Carries out the runs one after another, in this process."""
+    """Carries out the runs in this process. As in the service, one that fails loses no other."""
     finished, count = [], len(plan.runs)
     for number, each in enumerate(plan.runs):
         part = progress.part(number / count, (number + 1) / count, f"run {number + 1}")
         try:
-            result = rcnn.run(rcnn.plan(each, plan.source), part, keep)
+            result = rcnn.run(rcnn.plan(cast(RcnnRequest, each.request), plan.source), part, keep)
+            require_finite(result)
             finished.append(FinishedRun(None, result.model_dump()))
-        except DivergedError as error:
-            finished.append(FinishedRun(None, error=error.problem))
+        except Exception as error:
+            finished.append(FinishedRun(None, error=explain(error, part.stage).problem))
     return gather(plan.request, finished)
 
 
@@ -73,9 +77,10 @@ def combinations(request: SweepRequest) -> list[dict[str, Any]]:
 
 
 def run_request(request: SweepRequest, values: Mapping[str, Any]) -> RcnnRequest:
-    """The sweep's job with one run's `values` put in."""
-    body = request.job.model_dump(mode="json")
-    for path, value in values.items():
+    """The sweep's job as it was sent, with one run's `values` put in."""
+    body = request.job.model_dump(exclude_unset=True)
+    # An object goes in before its fields, or it would overwrite them.
+    for path, value in sorted(values.items(), key=lambda each: each[0].count(".")):
         *outer, field = path.split(".")
         place = body
         for name in outer:

@@ -19,7 +19,7 @@ from outpace.scenarios.history import select_history
 from outpace.scenarios.kinds import open_scenarios
 from outpace.scenarios.source import ScenarioSource, Split
 from outpace.specs.base import settled_seed
-from outpace.specs.objectives import beta_of
+from outpace.specs.objectives import beta_of, with_beta
 from outpace.specs.rcnn import RcnnRequest
 
 MOST_ASSETS = 1_000
@@ -86,6 +86,7 @@ def make_plan(request: RcnnRequest, panel: Panel | None) -> Plan:
         "data": data,
         "scenarios": scenarios,
         "benchmark": benchmark,
+        "objective": with_beta(request.objective),
         "rebalances_per_year": rebalances,
         "seed": seed,
     }

@@ -12,13 +12,12 @@ import jinja2
 from outpace import __version__
 from outpace.report.document import Report
 from outpace.specs.kinds import JobRequest
-from outpace.specs.sweep import SweepRequest
 
 ASSETS = Path(__file__).parent / "assets"
 
 
 def as_html(report: Report, request: JobRequest, data_name: str | None) -> str:
-    data = (request.job if isinstance(request, SweepRequest) else request).data
+    data = request.data
     return _template().render(
         report=report,
         data_name=data_name or data.dataset,

@@ -18,7 +18,7 @@ def leverage(max_long: float) -> str:
 
 
 def aim(objective: objectives.Objective) -> str:
-    match objective:
+    match objective := objectives.with_beta(objective):
         case objectives.Cumulative(type=kind, beta=beta):
             verb = "Stay at or above" if kind.endswith("shortfall") else "Track"
             return f"{verb} the benchmark plus {rate(beta)} a year"

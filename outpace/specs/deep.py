@@ -11,6 +11,11 @@ Penalties = Annotated[
     list[Annotated[float, Field(ge=0, le=1000)]], Field(min_length=1, max_length=8)
 ]
 Widths = Annotated[list[Annotated[int, Field(ge=1, le=64)]], Field(min_length=1, max_length=4)]
+_TARGET_DEFAULTS: dict[str, dict[str, float]] = {
+    "track": {},
+    "outperform": {"rate": 0.01},
+    "amended": {"threshold": -0.05, "value": 0.05},
+}
 
 
 class Target(Spec):
@@ -23,17 +28,17 @@ class Target(Spec):
     value: float | None = Field(None, ge=-1, le=1)
     """For `amended`: what replaces it. By default 0.05."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _fill_own_fields(cls, given: object) -> object:
-        if not isinstance(given, dict):
-            return given
-        own = {"outperform": {"rate": 0.01}, "amended": {"threshold": -0.05, "value": 0.05}}
-        defaults = own.get(str(given.get("type")), {})
-        for name in {"rate", "threshold", "value"} - set(defaults):
-            if given.get(name) is not None:
-                raise ValueError(f"{name} does not apply to the type {given.get('type', 'track')}")
-        return given | {name: each for name, each in defaults.items() if given.get(name) is None}
+    @model_validator(mode="after")
+    def _fits_its_type(self) -> Self:
+        for name in "rate", "threshold", "value":
+            if getattr(self, name) is not None and name not in _TARGET_DEFAULTS[self.type]:
+                raise ValueError(f"{name} does not apply to the type {self.type}")
+        return self
+
+    def with_defaults(self) -> Self:
+        """With the fields of its type filled in."""
+        given = self.model_dump(exclude_none=True)
+        return self.model_copy(update=_TARGET_DEFAULTS[self.type] | given)
 
 
 class View(Spec):

@@ -38,8 +38,6 @@ class Terminal(Spec):
     def _has_one_target(self) -> Self:
         if self.target is not None and (self.beta is not None or self.margin is not None):
             raise ValueError("Give a fixed target, or a beta or margin, not both")
-        if self.target is None and self.beta is None:
-            object.__setattr__(self, "beta", 0.0 if self.margin else DEFAULT_BETA)
         return self
 
 
@@ -91,5 +89,13 @@ Objective = Annotated[
 
 
 def beta_of(objective: Objective) -> float | None:
-    """None for an objective that does not refer to the benchmark."""
+    """The rate that raises the benchmark; None for an objective that does not refer to it."""
+    if isinstance(objective, Terminal) and objective.target is None and objective.beta is None:
+        return 0.0 if objective.margin else DEFAULT_BETA
     return getattr(objective, "beta", None)
+
+
+def with_beta(objective: Objective) -> Objective:
+    """With its `beta` filled in, where that was left to follow from the other fields."""
+    beta = beta_of(objective)
+    return objective if beta is None else objective.model_copy(update={"beta": beta})

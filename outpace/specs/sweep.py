@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue
 
 from outpace.specs.base import Name, Spec
+from outpace.specs.data import DataSelection
 from outpace.specs.problem import Problem
 from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.rcnn_result import Gain, VerdictStatus
@@ -21,6 +22,11 @@ class SweepRequest(Spec):
         min_length=1, max_length=8
     )
     """Values by the dotted path of a field, such as `objective.beta`. At most 200 combinations."""
+
+    @property
+    def data(self) -> DataSelection:
+        """That of its job, so that every kind of request has one."""
+        return self.job.data
 
 
 class Headline(Spec):

@@ -8,6 +8,7 @@ import numpy as np
 from outpace.data.closures import carried
 from outpace.data.panel import Panel
 from outpace.data.remarks import Remark
+from outpace.data.sharing import shared
 from outpace.errors import InvalidRequestError, name_some
 from outpace.specs.data import DataSelection
 
@@ -30,6 +31,7 @@ class Uses:
     reach: int = 0
 
 
+@shared
 def settle(data: DataSelection, panel: Panel, uses: Uses) -> tuple[DataSelection, Panel]:
     """What to plan the job on. The plan refuses unknown names, and any gaps that are left."""
     wanted = {*uses.named, *((data.assets or panel.holdable) if uses.universe else ())}

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from outpace.data.dates import Dates, frequency_name
 from outpace.data.remarks import Remark, as_notes
+from outpace.data.sharing import shared
 from outpace.data.statistics import statistics
 from outpace.errors import InvalidDataError, InvalidRequestError, name_some
 from outpace.specs.data import DatasetSummary, Span
@@ -92,12 +93,14 @@ class Panel:
     def label(self, row: int) -> str | int:
         return self.first_row + int(row) if self.dates is None else str(self.dates[row])
 
+    @shared
     def rows(self, start: int, stop: int) -> "Panel":
         dates = None if self.dates is None else self.dates[start:stop]
         opened = str(self.label(start - 1)) if self.opened and start else self.opened
         returns, first_row = self.returns[start:stop], self.first_row + start
         return replace(self, returns=returns, dates=dates, first_row=first_row, opened=opened)
 
+    @shared
     def columns(self, names: Sequence[str]) -> "Panel":
         position = {name: column for column, name in enumerate(self.assets)}
         chosen = np.ascontiguousarray(self.returns[:, [position[name] for name in names]])
@@ -164,6 +167,7 @@ class Panel:
     def describe_gaps(self) -> str:
         return name_some(self.gap_places())
 
+    @shared
     def gap_places(self) -> list[str]:
         """Each column that has gaps, with their number and span."""
         missing, places = np.isnan(self.returns), []

@@ -5,6 +5,7 @@ from typing import Any
 
 from outpace.backtest.strategies import Rule, TradingRules
 from outpace.data.panel import Panel
+from outpace.data.sharing import sharing
 from outpace.devices import settle_device
 from outpace.errors import InvalidRequestError
 from outpace.jobs.cost_estimate import rcnn_training
@@ -49,7 +50,9 @@ def plan_refits(job: RcnnRequest, windows: Sequence[Panel], known_at: list[int])
         raise InvalidRequestError(
             "A model has nothing to refit; train it once and test the policy."
         )
-    plans = [make_plan(job.model_copy(update={"holdout_fraction": 0}), each) for each in windows]
+    job = job.model_copy(update={"holdout_fraction": 0})
+    with sharing():
+        plans = [make_plan(job, each) for each in windows]
     first = plans[0]
 
     def fit(progress: Progress) -> Sequence[Rule]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, cast
 
+from outpace.data.sharing import sharing
 from outpace.errors import InvalidRequestError, json_pointer
 from outpace.jobs import rcnn
 from outpace.jobs.cost_estimate import rcnn_job
@@ -45,12 +46,19 @@ class SweepPlan:
 def plan(request: SweepRequest, source: Source) -> SweepPlan:
     """Settles the seed that the runs share, and checks every run."""
     job = request.job.model_copy(update={"seed": settled_seed(request.job.seed)})
-    request, runs = request.model_copy(update={"job": job}), []
-    for values in combinations(request):
+    request, every = request.model_copy(update={"job": job}), combinations(request)
+    sent, runs = [], {}
+    for values in every:
         with _naming_run(values):
-            own = rcnn.plan(sent := run_request(request, values), source)
-        runs.append(Prepared(sent, own.request, rcnn_job(own)))
-    return SweepPlan(request, runs, source)
+            sent.append(run_request(request, values))
+    # Runs with the same data and limits go together, because only the latest steps are remembered.
+    alike = [each.model_dump_json(include={"data", "signals", "constraints"}) for each in sent]
+    with sharing():
+        for number in sorted(range(len(sent)), key=alike.__getitem__):
+            with _naming_run(every[number]):
+                own = rcnn.plan(sent[number], source)
+            runs[number] = Prepared(sent[number], own.request, rcnn_job(own))
+    return SweepPlan(request, [runs[number] for number in sorted(runs)], source)
 
 
 def run(plan: SweepPlan, progress: Progress, keep: Keep) -> SweepResult:

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from outpace.arrays import Floats
+from outpace.data.sharing import shared
 from outpace.errors import require_among
 from outpace.specs.mandate import Bound, Constraints
 
 POINTER = "/constraints"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Polytope:
     """The weights that sum to 1, with shorts of at most `max_short` and `rows @ weights <= limits`.
 
@@ -53,6 +54,7 @@ class Polytope:
         return np.asarray(np.max([each.max(axis=-2, initial=-1) for each in excesses], axis=0))
 
 
+@shared
 def read_limits(given: Constraints, assets: list[str]) -> Polytope:
     max_short, unit = given.max_long - 1, np.eye(len(assets))
     lows = _by_asset(given.min_weight, assets, "min_weight")

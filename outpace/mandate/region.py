@@ -9,6 +9,7 @@ from scipy.linalg import orth
 from scipy.optimize import linprog
 
 from outpace.arrays import Floats
+from outpace.data.sharing import shared
 from outpace.errors import InvalidRequestError, name_some
 from outpace.mandate.limits import POINTER, Polytope
 
@@ -33,6 +34,7 @@ class Region:
     walls: Floats
 
 
+@shared
 def find_region(polytope: Polytope) -> Region | None:
     """None where the leverage cap is the only limit, which the paper's activation holds itself."""
     if polytope.is_only_the_cap:

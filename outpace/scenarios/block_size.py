@@ -3,10 +3,12 @@
 import numpy as np
 
 from outpace.arrays import Floats
+from outpace.data.sharing import shared
 
 _MOST_COLUMNS = 32
 
 
+@shared
 def estimate_block_size(returns: Floats) -> float:
     """The Politis-White length of each column, averaged with weights in proportion to variance.
 

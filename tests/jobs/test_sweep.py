@@ -1,5 +1,8 @@
 """A sweep in the library. tests/service/test_sweeps.py holds the service to the same results."""
 
+from unittest.mock import Mock
+
+import arch.bootstrap
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -9,6 +12,7 @@ from outpace.data.samples import SAMPLES
 from outpace.jobs import rcnn
 from outpace.jobs.running import prepare
 from outpace.jobs.source import Source
+from outpace.mandate import region
 from outpace.specs.kinds import JobRequest
 from outpace.specs.parsing import parse
 
@@ -98,3 +102,19 @@ def test_a_run_that_fails_in_any_way_loses_no_other(history, monkeypatch):
     runs = outpace.run({"kind": "sweep", "job": JOB, "vary": {"seed": [2, 3]}}, history).result.runs
     assert [each.status for each in runs] == ["failed", "succeeded"]
     assert runs[0].error.type == "urn:outpace:memory-limit"
+
+
+def test_runs_share_their_block_sizes_and_linear_programmes(monkeypatch):
+    estimates = Mock(wraps=arch.bootstrap.optimal_block_length)
+    programmes = Mock(wraps=region.linprog)
+    monkeypatch.setattr(arch.bootstrap, "optimal_block_length", estimates)
+    monkeypatch.setattr(region, "linprog", programmes)
+    job = JOB | {"benchmark": {"market": 1}, "holdout_fraction": 0.3}
+
+    def calls(seeds):
+        vary = {"seed": seeds, "constraints.max_weight": [0.4 + n / 100 for n in range(10)]}
+        before = estimates.call_count, programmes.call_count
+        prepared({"kind": "sweep", "job": job, "vary": vary})
+        return estimates.call_count - before[0], programmes.call_count - before[1]
+
+    assert calls([1]) == calls([1, 2, 3]) == (2, 30)

@@ -14,8 +14,8 @@ import numpy as np
 from benchmarks import made_up, peers
 from benchmarks.timing import median_seconds, side_by_side
 from outpace.compute.launch import on_device
+from outpace.compute.threads import reproducible
 from outpace.data.frames import from_frame
-from outpace.jobs.running import reproducible
 from outpace.rcnn.constant_mix import benchmark_as_held
 from outpace.rcnn.network import PolicyNetwork, starting_parameters
 from outpace.rcnn.plan import make_plan

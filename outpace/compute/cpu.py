@@ -1,5 +1,8 @@
 """Runs a program on the CPU: tiles go to threads, and the paths of a tile to SIMD lanes."""
 
+import os
+import threading
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
 from typing import Any
 
@@ -16,6 +19,9 @@ from outpace.compute.work_items import Program, WorkItem
 HIDDEN_ROWS = 2**13
 """2 MB, about a core's cache. Far past it, reading a unit back is no faster than computing it."""
 
+_threads_were_lost = False
+_one_launch = threading.Lock()
+
 
 def slots(tiles: int) -> int:
     return int(min(numba.config.NUMBA_NUM_THREADS, tiles))
@@ -26,11 +32,35 @@ def view(tensor: Any) -> Any:
 
 
 def run(program: Program, tiles: int, *arguments: Any) -> None:
-    _compiled(program)(min(numba.get_num_threads(), tiles), np.zeros(tiles, np.intp), arguments)
+    """Calls `program(item, *arguments)` for each tile. Safe in any thread, and after a fork."""
+    taken = np.zeros(tiles, np.intp)
+    if _threads_were_lost:
+        _compiled(program, parallel=False)(1, taken, arguments)
+        return
+    threads = min(numba.get_num_threads(), tiles)
+    with _launch_guard():
+        _compiled(program)(threads, taken, arguments)
 
 
 @cache
-def _compiled(program: Program) -> Any:
+def _launch_guard() -> AbstractContextManager[Any]:
+    """numba's `workqueue` layer aborts the process if two threads launch at once."""
+    return _one_launch if numba.threading_layer() == "workqueue" else nullcontext()
+
+
+def _note_fork() -> None:
+    """A child inherits no threads, and GNU OpenMP ends one that asks for those of its parent."""
+    global _threads_were_lost
+    with suppress(ValueError):  # The parent had started none.
+        _threads_were_lost = bool(numba.threading_layer())
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)
+
+
+@cache
+def _compiled(program: Program, parallel: bool = True) -> Any:
     def share_out(threads: int, taken: Any, arguments: Any) -> None:
         shared, tiles = _address(arguments), len(taken)
         for thread in numba.prange(threads):
@@ -39,7 +69,7 @@ def _compiled(program: Program) -> Any:
                 if _claim(numbers(taken), tile):
                     program(WorkItem(tile, numba.intp(thread), None), *shared[0])
 
-    return kernel(share_out, program.__name__, parallel=True)
+    return kernel(share_out, program.__name__ + ("" if parallel else "_serial"), parallel)
 
 
 @stage

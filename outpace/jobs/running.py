@@ -1,13 +1,12 @@
 """Running a job of any kind. The library call and the workers both come through here."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
+from outpace.compute.threads import one_blas_thread, reproducible
 from outpace.data.frames import from_frame
 from outpace.data.panel import Panel
 from outpace.data.samples import SAMPLES
@@ -110,7 +109,7 @@ def execute(
         return name
 
     kind = KINDS[request.kind]
-    with reproducible() if kind.trained_jobs(request) else threadpool_limits(1, "blas"):
+    with reproducible() if kind.trained_jobs(request) else one_blas_thread():
         plan = kind.plan(request, source)
         if needs_gpu(request):
             settle_device("cuda", True)  # Refuses a missing GPU before any part of the job is run.
@@ -121,19 +120,3 @@ def _sample(dataset: str | None) -> Panel | None:
     if dataset is not None and dataset not in SAMPLES:
         raise NotFoundError(f"Pass a DataFrame, or name a sample: {name_some(SAMPLES)}.")
     return SAMPLES[dataset].panel() if dataset else None
-
-
-@contextmanager
-def reproducible() -> Iterator[None]:
-    """Only the kernels use threads. Those of torch and BLAS would change the order of sums."""
-    import numba
-    import torch
-
-    threads = torch.get_num_threads()
-    numba.get_num_threads()  # Starts numba's threads, which would later undo torch's setting.
-    torch.set_num_threads(1)
-    try:
-        with threadpool_limits(1, "blas"), torch.enable_grad():
-            yield
-    finally:
-        torch.set_num_threads(threads)

@@ -153,7 +153,7 @@ def test_a_bad_request_is_refused_with_its_cause(history, quick_job, changes, po
 def test_the_first_job_of_a_process_runs_torch_on_one_thread_like_the_rest():
     script = """
 import numba, torch
-from outpace.jobs.running import reproducible
+from outpace.compute.threads import reproducible
 with reproducible():
     numba.get_num_threads()
     print(torch.get_num_threads())"""

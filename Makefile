@@ -25,7 +25,7 @@ test: .venv/installed-dev
 	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 faults: .venv/installed-dev
-	FULL_FAULTS=1 $(BIN)/pytest tests/service/test_faults.py
+	FULL_FAULTS=1 $(BIN)/pytest tests/service/faults
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Literal
+from urllib.parse import parse_qs, urlsplit
 
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -41,6 +42,16 @@ class Settings(BaseSettings):
             make_url(url.get_secret_value() if url else "sqlite://")
         except (ArgumentError, ValueError):  # Their messages may quote the password.
             raise ValueError("Write it as postgresql://user:password@host/database") from None
+        return url
+
+    @field_validator("broker_url")
+    @classmethod
+    def _says_whether_to_verify(cls, url: SecretStr | None) -> SecretStr | None:
+        """Celery would take a misspelt `ssl_cert_reqs` to mean that any certificate will do."""
+        query = parse_qs(urlsplit(url.get_secret_value() if url else "").query)
+        known = {"required", "optional", "none", "CERT_REQUIRED", "CERT_OPTIONAL", "CERT_NONE"}
+        if not known.issuperset(query.get("ssl_cert_reqs", [])):
+            raise ValueError("ssl_cert_reqs must be required or none")
         return url
 
     @property

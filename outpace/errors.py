@@ -84,6 +84,10 @@ class MemoryLimitError(OutpaceError):
     status, slug, title = 422, "memory-limit", "The job ran out of memory"
 
 
+class DiskFullError(OutpaceError):
+    status, slug, title = 507, "disk-full", "The disk is full"
+
+
 class QueueFullError(OutpaceError):
     status, slug, title = 429, "queue-full", "Too many jobs are queued"
 

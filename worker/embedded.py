@@ -6,15 +6,17 @@ import sys
 import threading
 
 from app.settings import Settings
+from app.store.database import open_for_command
 from app.store.queue import QUEUES
 from worker.supervisor import Supervisor
 
 
 def serve(settings: Settings) -> None:
+    """Runs jobs until the API ends, and then hands back the one that is running."""
     stopping, woken = threading.Event(), threading.Event()
-    supervisor = Supervisor(
-        settings, settings.queues.split(",") if settings.queues else QUEUES, stopping
-    )
+    queues = settings.queues.split(",") if settings.queues else QUEUES
+    database = open_for_command(settings.database, settings.lease_seconds)
+    supervisor = Supervisor(settings, database, queues, stopping)
 
     def listen() -> None:
         while os.read(sys.stdin.fileno(), 4096):

@@ -14,7 +14,7 @@ _WARM_UP_SECONDS = 900
 
 
 def overrun(settings: Settings, runner: RunnerProcess, claimed_at: float) -> Failed | Died | None:
-    """How a job that is past a limit ends. Its time runs from the end of the runner's warm-up."""
+    """The outcome of a job that is past a limit, or None. Its time runs from the warm-up's end."""
     fair_share = psutil.virtual_memory().total * _MEMORY_SHARE / settings.worker_slots
     if runner.memory_bytes > (most := settings.job_memory_bytes or fair_share):
         detail = (

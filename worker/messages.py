@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 
-from app.store.queue import Progressed, TrainedPolicy
+from app.store.queue import Attempt, Progressed, TrainedPolicy
 from app.store.tables import Document
 from outpace.specs.problem import Problem
 
 
 @dataclass(frozen=True)
-class Order:
-    job_id: str
+class Task:
+    """A job for the runner to compute, with all that it needs from the store."""
+
+    attempt: Attempt
     request: Document
     dataset: bytes | None
     policies: dict[str, bytes]
@@ -35,8 +37,21 @@ class Failed:
 
 @dataclass(frozen=True)
 class Died:
-    """Never sent; it stands for a runner that ended without an answer."""
+    """The runner ended without an answer."""
 
 
-Ending = Succeeded | Failed | Died
+@dataclass(frozen=True)
+class Interrupted:
+    """The job was cancelled or taken back, or the worker is stopping."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How one attempt ended. It is stored under that attempt, and can be stored under no other."""
+
+    attempt: Attempt
+    outcome: Succeeded | Failed | Died | Interrupted
+    runner_is_reusable: bool = False
+
+
 Message = Ready | Progressed | Ending

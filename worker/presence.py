@@ -10,25 +10,32 @@ from sqlalchemy.orm import Session
 from app.background.repeater import Repeater
 from app.settings import Settings
 from app.store import workers
-from app.store.database import UNAVAILABLE, Database, connect
+from app.store.database import Database, connect, exiting_on_database_errors
 
 
 class Presence:
+    """Announces one slot, several times in each lease, until it is closed."""
+
     def __init__(
-        self, database: Database, queues: Callable[[], Sequence[str]], lease_seconds: float
+        self,
+        database: Database,
+        slot: int,
+        queues: Callable[[], Sequence[str]],
+        lease_seconds: float,
     ) -> None:
         self._database, self._queues = database, queues
-        self._name = f"{socket.gethostname()}:{os.getpid()}"
+        self._name = f"{socket.gethostname()}:{os.getpid()}:{slot}"
         self._repeater = Repeater(
             "report to the database", lambda: self._announce(lease_seconds), lease_seconds / 4
         )
 
     def refresh(self) -> None:
+        """Announces a change of queues now."""
         self._repeater.nudge()
 
     def close(self) -> None:
         self._repeater.close()
-        with suppress(*UNAVAILABLE):
+        with suppress(Exception):  # Its lease then runs out by itself.
             self._announce(0)
 
     def _announce(self, lease_seconds: float) -> None:
@@ -37,6 +44,6 @@ class Presence:
 
 
 def is_live_here(settings: Settings) -> bool:
-    with suppress(*UNAVAILABLE), Session(connect(settings.database)) as session:
+    """Whether a worker on this host has announced itself within its lease."""
+    with exiting_on_database_errors(), Session(connect(settings.database)) as session:
         return any(workers.count_live(session, f"{socket.gethostname()}:").values())
-    return False

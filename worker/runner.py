@@ -11,6 +11,7 @@ from app.store.queue import Progressed, TrainedPolicy
 from app.store.tables import new_id
 from outpace.data.stored import load_panel
 from outpace.devices import gpu_fault
+from outpace.errors import OutpaceError
 from outpace.jobs.failures import explain, require_finite
 from outpace.jobs.running import execute
 from outpace.jobs.source import Source
@@ -19,33 +20,42 @@ from outpace.policies.kinds import load_policy
 from outpace.progress import Progress
 from outpace.specs.kinds import JobRequest
 from outpace.specs.parsing import parse
-from worker.messages import Failed, Message, Order, Ready, Succeeded
+from worker.messages import Ending, Failed, Message, Ready, Succeeded, Task
 
 log = logging.getLogger(__name__)
 
 
 def serve(descriptor: int) -> None:
+    """Warms up, and then computes each task that comes over the socket `descriptor`."""
     # A service manager signals every process. The supervisor then hands the job back.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     supervisor = Connection(descriptor)
-    warm_up_kernels(lambda share, stage: _tell(supervisor, Progressed(share, stage)))
+    try:
+        warm_up_kernels(lambda share, stage: _tell(supervisor, Progressed(share, stage)))
+    except OSError as error:  # Such as a full disk under the kernels' cache. A job will name it.
+        log.warning("Cannot warm up: %s", error)
     _tell(supervisor, Ready(gpu_fault()))
     if not supervisor.poll():  # A job that is waiting goes first.
         warm_up_estimates()
     while True:
         try:
-            order = supervisor.recv()
+            task = supervisor.recv()
         except (EOFError, ConnectionError):
             return
-        _tell(supervisor, carry_out(order, _reporting_to(supervisor)))
+        _tell(supervisor, carry_out(task, _reporting_to(supervisor)))
 
 
-def carry_out(order: Order, progress: Progress) -> Succeeded | Failed:
+def carry_out(task: Task, progress: Progress) -> Ending:
+    """Computes a task. After an error that Outpace did not raise, the runner is not used again.
+
+    One CUDA error spoils every later call in its process, and such errors come in many types.
+    """
     try:
-        return _compute(order, progress)
+        return Ending(task.attempt, _compute(task, progress), runner_is_reusable=True)
     except Exception as error:
-        return Failed(explain(error, order.job_id).problem)
+        failure = Failed(explain(error, task.attempt.job_id).problem)
+        return Ending(task.attempt, failure, runner_is_reusable=isinstance(error, OutpaceError))
 
 
 def _tell(supervisor: Connection, message: Message) -> None:
@@ -67,12 +77,12 @@ def _reporting_to(supervisor: Connection) -> Progress:
     )
 
 
-def _compute(order: Order, progress: Progress) -> Succeeded:
+def _compute(task: Task, progress: Progress) -> Succeeded:
     source = Source(
-        lambda _: load_panel(order.dataset) if order.dataset else None,
-        lambda id: load_policy(order.policies[id]),
+        lambda _: load_panel(task.dataset) if task.dataset else None,
+        lambda id: load_policy(task.policies[id]),
     )
-    outcome = execute(parse(JobRequest, order.request), source, progress, new_id)
+    outcome = execute(parse(JobRequest, task.request), source, progress, new_id)
     require_finite(outcome.result)
     policies = [
         TrainedPolicy(id, policy.terms.model_dump(mode="json"), policy.to_bytes())

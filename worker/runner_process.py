@@ -1,8 +1,8 @@
 """The supervisor's handle on a runner.
 
-It is a plain subprocess: forking after torch or numba start threads hangs, and a Celery child may
-not use `multiprocessing.Process`. Threads do the sending and receiving, so that a runner that is
-slow, frozen or warming up never stops the supervisor's heartbeat.
+It is a plain subprocess: forking after torch or numba start threads can hang. Threads do the
+sending and receiving, so that a runner that is slow, frozen or warming up never stops the
+supervisor's heartbeat.
 """
 
 import os
@@ -19,12 +19,12 @@ import psutil
 from joblib import cpu_count
 
 from app.settings import Settings
-from app.store.queue import Progressed
-from worker.messages import Died, Ending, Message, Order, Ready
+from app.store.queue import Attempt, Progressed
+from worker.messages import Died, Ending, Message, Ready, Task
 
 
 class RunnerProcess:
-    """`latest` is its last word on its progress, and `ready_at` when its warm-up ended."""
+    """`latest` is the progress that it last reported, and `ready_at` when its warm-up ended."""
 
     def __init__(
         self, settings: Settings, wants_gpu: bool, on_ready: Callable[[Ready], None]
@@ -44,14 +44,16 @@ class RunnerProcess:
             )
         self.latest, self._on_ready = Progressed(), on_ready
         self.ready_at: float | None = None
-        self._endings: SimpleQueue[Ending] = SimpleQueue()
+        self._attempt: Attempt | None = None
+        self._endings: SimpleQueue[Ending | None] = SimpleQueue()
         self._sender: Thread | None = None
         self._receiver = Thread(target=self._receive, daemon=True)
         self._receiver.start()
 
     @property
-    def alive(self) -> bool:
-        return self._receiver.is_alive()
+    def is_free(self) -> bool:
+        """Whether it may be given a task: it is alive, and ended its last one in good order."""
+        return self._attempt is None and self._receiver.is_alive()
 
     @property
     def memory_bytes(self) -> int:
@@ -59,14 +61,26 @@ class RunnerProcess:
             return psutil.Process(self._process.pid).memory_info().rss
         return 0
 
-    def start(self, order: Order) -> None:
-        self._sender = Thread(target=self._send, args=[order], daemon=True)
+    def start(self, task: Task) -> None:
+        """Hands it a task, and returns at once."""
+        if self._attempt is not None:
+            raise RuntimeError(f"The runner has not ended job {self._attempt.job_id}")
+        self._attempt = task.attempt
+        self._sender = Thread(target=self._send, args=[task], daemon=True)
         self._sender.start()
 
     def ending(self, timeout: float) -> Ending | None:
-        with suppress(Empty):
-            return self._endings.get(timeout=timeout)
-        return None
+        """How the task ended; None if it is still running after `timeout` seconds."""
+        assert self._attempt is not None
+        try:
+            ending = self._endings.get(timeout=timeout)
+        except Empty:
+            return None
+        if ending is None or ending.attempt != self._attempt:
+            return Ending(self._attempt, Died())
+        if ending.runner_is_reusable:
+            self._attempt = None
+        return ending
 
     def kill(self) -> None:
         with self._process:
@@ -75,20 +89,22 @@ class RunnerProcess:
             thread.join()
         self._connection.close()
 
-    def _send(self, order: Order) -> None:
+    def _send(self, task: Task) -> None:
         with suppress(OSError):  # `_receive` reports the death.
-            self._connection.send(order)
+            self._connection.send(task)
 
     def _receive(self) -> None:
-        with suppress(EOFError, OSError):
-            while True:
-                self._take(self._connection.recv())
-        self._endings.put(Died())
+        try:
+            with suppress(EOFError, OSError):
+                while True:
+                    self._take(self._connection.recv())
+        finally:
+            self._endings.put(None)
 
     def _take(self, message: Message) -> None:
         self.latest = message if isinstance(message, Progressed) else Progressed()
         if isinstance(message, Ready):
-            self.ready_at = time.monotonic()
             self._on_ready(message)
+            self.ready_at = time.monotonic()
         elif isinstance(message, Ending):
             self._endings.put(message)

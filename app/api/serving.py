@@ -10,7 +10,7 @@ from app.api.access import is_loopback
 from app.api.application import create_api
 from app.settings import Settings
 from app.store import keys
-from app.store.database import open_for_command
+from app.store.database import exiting_on_database_errors, open_for_command
 from app.store.datasets import install_samples
 
 log = logging.getLogger(__name__)
@@ -18,16 +18,17 @@ log = logging.getLogger(__name__)
 
 def serve(settings: Settings, host: str, port: int) -> None:
     database = open_for_command(settings.database)
-    if settings.first_key:
-        keys.install_first(database, settings.first_key.get_secret_value())
-    with database() as session:
-        has_keys = bool(keys.every_key(session))
+    with exiting_on_database_errors():
+        if settings.first_key:
+            keys.install_first(database, settings.first_key.get_secret_value())
+        with database() as session:
+            has_keys = bool(keys.every_key(session))
+        install_samples(database)
     if not has_keys and not is_loopback(host):
         raise SystemExit(
             f"Anyone who can reach {host} could read and change everything, because there is no "
             "API key. Make one with `outpace keys create local`, or set OUTPACE_FIRST_KEY."
         )
-    install_samples(database)
     api = create_api(settings, database, has_keys, lambda: server.should_exit)
     server = uvicorn.Server(
         uvicorn.Config(

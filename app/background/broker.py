@@ -1,10 +1,14 @@
 """Celery on Redis, which carries wake-ups and nothing else."""
 
+import ssl
+from urllib.parse import urlsplit
+
 from celery import Celery
 
 from app.store.queue import CPU_QUEUE
 
 WAKE_TASK = "outpace.wake"
+_VERIFIED = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 
 
 def make_celery(url: str, **transport_options: float) -> Celery:
@@ -12,6 +16,9 @@ def make_celery(url: str, **transport_options: float) -> Celery:
 
     Late acknowledgement can leave a worker deaf after one failed ack, and restarts a running task
     at the visibility timeout.
+
+    With `rediss://`, the server's certificate and name are verified. Options such as
+    `?ssl_ca_certs=` in the URL take the place of `broker_use_ssl`, and redis-py then verifies too.
     """
     celery = Celery("outpace", broker=url, set_as_current=False)
     celery.conf.update(
@@ -19,8 +26,9 @@ def make_celery(url: str, **transport_options: float) -> Celery:
         task_acks_late=False,
         task_ignore_result=True,
         task_publish_retry=False,
-        worker_disable_prefetch=True,
+        worker_prefetch_multiplier=1,
         worker_hijack_root_logger=False,
+        broker_use_ssl=_VERIFIED if urlsplit(url).scheme == "rediss" else None,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_transport_options={

@@ -5,6 +5,7 @@ import time
 
 from app.store import queue, sweeps, workers
 from app.store.database import Database
+from outpace.errors import DiskFullError
 
 log = logging.getLogger(__name__)
 
@@ -18,14 +19,21 @@ class Housekeeper:
         self._last_contact = self._patient_until = 0.0
 
     def tidy(self) -> None:
-        with self._database.begin() as session:
-            session.connection()
-            expired = queue.expire_leases(session) if self._leases_were_renewable() else []
-            workers.explain_waits(session)
-        for job in expired:
+        """Each chore has its own transaction, so that one that fails undoes no other."""
+        for job in self._expire_leases():
             log.warning("Took back job %s, whose worker fell silent", job, extra={"job": job})
-        with self._database.begin() as session:
-            sweeps.follow_children(session)
+        for chore in workers.explain_waits, sweeps.follow_children:
+            with self._database.begin() as session:
+                chore(session)
+
+    def _expire_leases(self) -> list[str]:
+        try:
+            with self._database.begin() as session:
+                session.connection()
+                return queue.expire_leases(session) if self._leases_were_renewable() else []
+        except DiskFullError:
+            self._last_contact = 0  # Workers cannot write either, so this counts as an outage.
+            raise
 
     def _leases_were_renewable(self) -> bool:
         """After a start, an outage or a laptop's sleep, workers get one lease to report back."""

@@ -4,10 +4,14 @@ import logging
 import threading
 from collections.abc import Callable
 
+from app.store.database import cause_of
+
 log = logging.getLogger(__name__)
 
 
 class Repeater:
+    """Calls `chore` every `seconds`, until it is closed. A failure is logged once."""
+
     def __init__(self, purpose: str, chore: Callable[[], None], seconds: float) -> None:
         """`purpose` completes "Cannot ...", for the log."""
         self._purpose, self._chore, self._seconds = purpose, chore, seconds
@@ -31,7 +35,7 @@ class Repeater:
                 self._chore()
                 failure = ""
             except Exception as error:
-                cause = str(getattr(error, "orig", error))
+                cause = cause_of(error)
                 if cause != failure:
                     log.warning("Cannot %s, and will keep trying: %s", self._purpose, cause)
                 failure = cause

@@ -21,12 +21,13 @@ Owner = Annotated[
 def _transaction() -> Iterator["Session"]:
     """Ends only once every running API would know of a change."""
     from app.settings import read_settings
-    from app.store.database import open_for_command
+    from app.store.database import exiting_on_database_errors, open_for_command
     from app.store.keys import REREAD_SECONDS
     from outpace.errors import OutpaceError
 
+    database = open_for_command(read_settings().database)
     try:
-        with open_for_command(read_settings().database).begin() as session:
+        with exiting_on_database_errors(), database.begin() as session:
             yield session
     except OutpaceError as error:
         raise SystemExit(error.detail) from None

@@ -25,16 +25,27 @@ _REQUEUED = {"status": JobStatus.QUEUED, "progress": 0.0, "loss": None, "started
 
 
 @dataclass(frozen=True)
-class Claim:
+class Attempt:
+    """One try at one job. Each claim of a job has a higher `number` than the last."""
+
     job_id: str
-    attempt: int
+    number: int
     owner: str | None
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A job that a worker has just taken."""
+
+    attempt: Attempt
     request: Document
     dataset_id: str | None
 
 
 @dataclass(frozen=True)
 class Progressed:
+    """How far a running job has come."""
+
     share: float = 0
     stage: str = "starting"
     loss: float | None = None
@@ -69,7 +80,7 @@ def claim(session: Session, queue: str, lease_seconds: float) -> Claim | None:
         )
         .returning(JobRow.id, JobRow.attempt, JobRow.owner, JobRow.request, JobRow.dataset_id)
     ).first()
-    return Claim(*taken) if taken else None
+    return Claim(Attempt(*taken[:3]), *taken[3:]) if taken else None
 
 
 def dataset_of(session: Session, claim: Claim) -> bytes | None:
@@ -79,43 +90,52 @@ def dataset_of(session: Session, claim: Claim) -> bytes | None:
 def policies_of(session: Session, claim: Claim) -> dict[str, bytes]:
     """The stored policies that the job names."""
     named = select(PolicyRow.id, PolicyRow.weights).join(PolicyUseRow)
-    rows = session.execute(named.where(PolicyUseRow.job_id == claim.job_id))
+    rows = session.execute(named.where(PolicyUseRow.job_id == claim.attempt.job_id))
     return {row.id: row.weights for row in rows}
 
 
-def heartbeat(session: Session, claim: Claim, lease_seconds: float, latest: Progressed) -> bool:
+def lock(session: Session, attempt: Attempt) -> None:
+    """Keeps the job from being taken back, lease or no lease, until the transaction ends."""
+    session.execute(select(JobRow.number).where(_held(attempt)).with_for_update())
+
+
+def heartbeat(session: Session, attempt: Attempt, lease_seconds: float, latest: Progressed) -> bool:
     """Extends the lease. False means that the job is no longer this worker's."""
     progress = {"progress": latest.share, "stage": latest.stage, "loss": latest.loss}
     lease_ends = clock(session) + lease_seconds
-    return bool(_change(session, _held(claim), lease_ends=lease_ends, **progress))
+    return bool(_change(session, _held(attempt), lease_ends=lease_ends, **progress))
 
 
-def succeed(session: Session, claim: Claim, result: str, policies: Sequence[TrainedPolicy]) -> bool:
+def succeed(
+    session: Session, attempt: Attempt, result: str, policies: Sequence[TrainedPolicy]
+) -> bool:
     """The result, the policies and the status, together or not at all.
 
     Like the other endings, it returns whether the job was still this worker's.
     """
     done = {"status": JobStatus.SUCCEEDED, "progress": 1.0, "finished_at": now()}
-    if not _leave(session, _held(claim), **done):
+    if not _leave(session, _held(attempt), **done):
         return False
-    session.add(ResultRow(job_id=claim.job_id, content=result, code_version=__version__))
+    session.add(ResultRow(job_id=attempt.job_id, content=result, code_version=__version__))
     session.add_all(
-        PolicyRow(owner=claim.owner, job_id=claim.job_id, **vars(policy)) for policy in policies
+        PolicyRow(owner=attempt.owner, job_id=attempt.job_id, **vars(policy)) for policy in policies
     )
     return True
 
 
-def fail(session: Session, claim: Claim, problem: Problem) -> bool:
-    return bool(_leave(session, _held(claim), **_failed(problem)))
+def fail(session: Session, attempt: Attempt, problem: Problem) -> bool:
+    """Ends the job with `problem` as its error."""
+    return bool(_leave(session, _held(attempt), **_failed(problem)))
 
 
-def release(session: Session, claim: Claim) -> bool:
+def release(session: Session, attempt: Attempt) -> bool:
     """Hands a job back at a shutdown, which does not count against it."""
-    return bool(_leave(session, _held(claim), **_REQUEUED))
+    return bool(_leave(session, _held(attempt), **_REQUEUED))
 
 
-def crash(session: Session, claim: Claim) -> bool:
-    return bool(_crash(session, _held(claim)))
+def crash(session: Session, attempt: Attempt) -> bool:
+    """Queues the job again after its runner died, or fails it if that has happened too often."""
+    return bool(_crash(session, _held(attempt)))
 
 
 def expire_leases(session: Session) -> list[str]:
@@ -126,18 +146,19 @@ def expire_leases(session: Session) -> list[str]:
 
 
 def count_waiting(session: Session, at_most: int) -> dict[str, int]:
-    """By queue."""
+    """How many jobs wait in each queue, counting no further than `at_most`."""
     heads = (select(JobRow.number).where(waiting_in(queue)).limit(at_most) for queue in QUEUES)
     counts = (select(func.count()).select_from(head.subquery()).scalar_subquery() for head in heads)
     return dict(zip(QUEUES, session.execute(select(*counts)).one(), strict=True))
 
 
 def waiting_in(queue: str) -> ColumnElement[bool]:
+    """Selects the queued jobs of one queue."""
     return and_(JobRow.status == JobStatus.QUEUED, JobRow.queue == queue)
 
 
 def unlocked(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
-    """Those that nobody is changing, so that a frozen process holds up no job but its own."""
+    """Selects jobs that no other transaction has locked, so a frozen process blocks nobody."""
     return JobRow.number.in_(
         select(JobRow.number).where(*conditions).with_for_update(skip_locked=True)
     )
@@ -157,9 +178,9 @@ def _failed(problem: Problem) -> dict[str, Any]:
     return {"status": JobStatus.FAILED, "error": problem.model_dump(), "finished_at": now()}
 
 
-def _held(claim: Claim) -> ColumnElement[bool]:
+def _held(attempt: Attempt) -> ColumnElement[bool]:
     running = JobRow.status == JobStatus.RUNNING
-    return and_(JobRow.id == claim.job_id, JobRow.attempt == claim.attempt, running)
+    return and_(JobRow.id == attempt.job_id, JobRow.attempt == attempt.number, running)
 
 
 def _leave(session: Session, which: ColumnElement[bool], **values: Any) -> list[str]:

@@ -10,16 +10,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
+from sqlalchemy import make_url
 
 from app.local_server import local_server, outpace_process, spare_port
 from tests.service.waiting import eventually
 
-PROGRAMS = "initdb", "postgres", "redis-server"
+PROGRAMS = "initdb", "postgres", "pgbouncer", "redis-server"
 
 
 def program(name):
     debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
-    path = os.pathsep.join([os.environ["PATH"], *debian])
+    path = os.pathsep.join([os.environ["PATH"], *debian, "/usr/sbin"])
     return shutil.which(name, path=path)
 
 
@@ -71,6 +72,30 @@ class Postgres:
         return f"{self.url}/{name}"
 
 
+class PgBouncer:
+    """In transaction mode, with so few sessions that its clients keep swapping them."""
+
+    def __init__(self, stack, database_url):
+        self._stack, target, port = stack, make_url(database_url), spare_port()
+        self.url = target.set(port=port).render_as_string(hide_password=False)
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder.chmod(0o755)
+        self._options = {"user": "postgres" if os.geteuid() == 0 else None, "cwd": folder}
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={target.port} user={target.username}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 3\n"
+            "server_round_robin = 1\nserver_login_retry = 1\nquery_wait_timeout = 10\n"
+        )
+        self.start()
+
+    def start(self):
+        command = [program("pgbouncer"), "pgbouncer.ini"]
+        self.process = self._stack.enter_context(running(command, **self._options))
+        self._stack.callback(self.process.kill)  # It would wait for its clients.
+        eventually(lambda: psycopg.connect(self.url), psycopg.OperationalError).close()
+
+
 class Cluster:
     """The parts of the distributed mode, each started when a test says so."""
 
@@ -86,8 +111,8 @@ class Cluster:
         command = [self._redis, "--bind", "127.0.0.1", "--port", str(self._port), "--save", ""]
         return self._stack.enter_context(running(command, cwd=self._home))
 
-    def start_api(self):
-        return self._stack.enter_context(local_server(self._home, **self.settings))
+    def start_api(self, **settings):
+        return self._stack.enter_context(local_server(self._home, **self.settings | settings))
 
     def start_worker(self, **settings):
         worker = outpace_process(self._home, ["worker"], self.settings | settings)

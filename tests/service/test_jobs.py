@@ -8,6 +8,7 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from app.local_server import local_server
+from app.store.queue import Attempt
 from outpace.errors import DivergedError
 from outpace.jobs.running import run
 from outpace.progress import Progress
@@ -20,7 +21,7 @@ from tests.service.waiting import (
     start_job,
 )
 from worker import runner
-from worker.messages import Order
+from worker.messages import Task
 
 ENDLESS = {"training": {"steps": 100_000}}
 PATIENT = {"Prefer": "wait=60"}
@@ -168,5 +169,5 @@ def test_a_result_with_a_nan_in_it_is_a_failure(monkeypatch, history, quick_job)
     spoilt = outcome.result.resampled.model_copy(update={"information_ratio": float("nan")})
     result = outcome.result.model_copy(update={"resampled": spoilt})
     monkeypatch.setattr(runner, "execute", lambda *_: replace(outcome, result=result))
-    ending = runner.carry_out(Order("job", quick_job, None, {}), Progress())
-    assert ending.problem == DivergedError().problem
+    ending = runner.carry_out(Task(Attempt("job", 1, None), quick_job, None, {}), Progress())
+    assert ending.outcome.problem == DivergedError().problem

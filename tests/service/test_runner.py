@@ -4,9 +4,10 @@ import subprocess
 import sys
 from multiprocessing import Pipe
 
+from app.store.queue import Attempt
 from outpace.data.samples import EXAMPLE_JOB, SAMPLES
 from outpace.data.stored import stored_parts
-from worker.messages import Order, Ready
+from worker.messages import Ready, Task
 
 
 def test_it_ends_in_silence_when_nobody_hears_of_its_progress():
@@ -19,5 +20,5 @@ def test_it_ends_in_silence_when_nobody_hears_of_its_progress():
         with ours:
             while not isinstance(ours.recv(), Ready):
                 pass
-            ours.send(Order("job", EXAMPLE_JOB, dataset, {}))
+            ours.send(Task(Attempt("job", 1, None), EXAMPLE_JOB, dataset, {}))
         assert (runner.stderr.read(), runner.wait()) == (b"", 0)

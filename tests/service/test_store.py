@@ -66,18 +66,18 @@ def test_migrations_run_at_once_and_build_the_tables(engine):
 def test_each_job_is_claimed_once_and_oldest_first(do):
     made = [submit(do) for _ in range(20)]
     assert do(queue.claim, "gpu", 60) is None
-    assert do(queue.claim, "cpu", 60).job_id == made[0]
+    assert do(queue.claim, "cpu", 60).attempt.job_id == made[0]
     with ThreadPoolExecutor(4) as pool:
         claims = list(pool.map(lambda _: do(queue.claim, "cpu", 60), range(30)))
-    assert sorted(claim.job_id for claim in claims if claim) == sorted(made[1:])
+    assert sorted(claim.attempt.job_id for claim in claims if claim) == sorted(made[1:])
     assert do(queue.expire_leases) == []
 
 
 def test_a_worker_that_lost_its_lease_changes_nothing(do):
     job = submit(do)
-    stale = do(queue.claim, "cpu", -1)
+    stale = do(queue.claim, "cpu", -1).attempt
     assert do(queue.expire_leases) == [job]
-    current = do(queue.claim, "cpu", 60)
+    current = do(queue.claim, "cpu", 60).attempt
     assert not do(queue.heartbeat, stale, 60, queue.Progressed())
     do(queue.succeed, stale, "stale", [POLICY])
     do(queue.crash, stale)
@@ -88,7 +88,7 @@ def test_a_worker_that_lost_its_lease_changes_nothing(do):
 
 def test_a_cancelled_job_stays_cancelled(do):
     job = submit(do)
-    claim = do(queue.claim, "cpu", 60)
+    claim = do(queue.claim, "cpu", 60).attempt
     do(jobs.cancel, "ann", job)
     do(queue.succeed, claim, "{}", [POLICY])
     do(queue.release, claim)
@@ -100,7 +100,7 @@ def test_three_crashes_fail_a_job_and_shutdowns_do_not_count(do):
     job = submit(do)
     for ending in [queue.release] * 4 + [queue.crash] * 3:
         assert do(find, JobRow, "ann", job).status == "queued"
-        do(ending, do(queue.claim, "cpu", 60))
+        do(ending, do(queue.claim, "cpu", 60).attempt)
     failed = jobs.describe(do(find, JobRow, "ann", job))
     assert (failed.status, failed.error.type) == ("failed", "urn:outpace:crashed")
 
@@ -169,7 +169,7 @@ def test_a_worker_frozen_in_a_transaction_holds_up_no_other_job(postgres_url):
     with database.begin() as session:
         for _ in range(2):
             submission.submit(session, "ann", RcnnRequest(**EXAMPLE_JOB), Settings())
-        held, other = (queue.claim(session, "cpu", -1) for _ in range(2))
+        held, other = (queue.claim(session, "cpu", -1).attempt for _ in range(2))
 
     def expire():
         with database.begin() as session:

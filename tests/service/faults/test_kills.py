@@ -3,38 +3,38 @@
 `make faults` runs the full form: 200 jobs, and each fault four times.
 """
 
-import os
 import random
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from functools import cache
+from itertools import cycle
 
 import httpx2
 import psutil
 import pytest
 import redis
 
-import outpace
 from app.local_server import local_server, outpace_process, spare_port
-from outpace.data.samples import EXAMPLE_JOB
-from tests.service.servers import Cluster, Postgres
+from tests.service.faults.jobs import (
+    FULL,
+    LEASE,
+    QUICK,
+    SETTINGS,
+    SLOW,
+    assert_undisturbed,
+    request_for,
+)
+from tests.service.servers import Cluster, PgBouncer, Postgres
 from tests.service.waiting import (
     descendant,
     eventually,
     has_ended,
     log_entries,
     start_job,
-    without_ids,
 )
 
-FULL = bool(os.environ.get("FULL_FAULTS"))
 JOBS, ROUNDS, EMBEDDED_KILLS = (200, 4, 20) if FULL else (20, 1, 3)
-LEASE = 2
-SETTINGS = {"OUTPACE_LEASE_SECONDS": str(LEASE), "OUTPACE_THREADS": "1"}
-QUICK, SLOW = 20, 800
-"""Training steps. A slow job lasts long enough to be hit."""
 
 # The database itself keeps count of the endings, so that a second one cannot hide the first.
 COUNT_ENDINGS = """
@@ -48,46 +48,33 @@ CREATE TRIGGER ending AFTER UPDATE ON jobs FOR EACH ROW
 pytestmark = pytest.mark.timeout(1800 if FULL else 400)
 
 
-def request_for(seed, steps):
-    small = {"scenarios": {"train_paths": 1000, "test_paths": 500}, "holdout_fraction": 0}
-    return EXAMPLE_JOB | small | {"horizon_years": 2, "training": {"steps": steps}, "seed": seed}
-
-
-@cache
-def undisturbed(seed, steps):
-    outcome = outpace.run(request_for(seed, steps))
-    return without_ids(outcome.result.model_dump()), outcome.policy.to_bytes()
-
-
-def assert_undisturbed(server, job, seed, steps):
-    result = server.wait(job)
-    weights = server.http.get(f"/policies/{result['policy']}/weights").content
-    assert (without_ids(result), weights) == undisturbed(seed, steps)
-
-
 class Storm:
-    """A cluster with two workers. Each fault strikes while `job` runs, and mends what it broke."""
+    """A cluster with two workers, in which every other process goes through PgBouncer.
+
+    Each fault strikes while `job` runs, and mends what it broke.
+    """
 
     def __init__(self, home, stack):
         self.home, self.postgres = home, Postgres(stack)
-        self.cluster = Cluster(home, f"{self.postgres.url}/postgres", stack)
+        direct = f"{self.postgres.url}/postgres"
+        self.cluster, self.pooler = Cluster(home, direct, stack), PgBouncer(stack, direct)
+        self.ways_in = cycle({"OUTPACE_DATABASE_URL": url} for url in (self.pooler.url, direct))
         self.cluster.settings |= SETTINGS
         self.redis, self.workers = self.cluster.start_redis(), {}
         for _ in range(2):
             self.add_worker()
-        self.api = self.cluster.start_api()
+        self.api = self.cluster.start_api(**next(self.ways_in))
         self.accepted = {}
 
     def add_worker(self):
-        worker = self.cluster.start_worker()
+        worker = self.cluster.start_worker(**next(self.ways_in))
         self.workers[worker.pid] = worker
 
-    def submit(self, number, steps):
+    def submit(self, seed, steps):
         """As a careful client does: again and again, under one idempotency key."""
-        seed = 0 if steps == SLOW else number
 
         def send():
-            key = {"Idempotency-Key": str(number)}
+            key = {"Idempotency-Key": str(seed)}
             reply = self.api.http.post("/jobs", json=request_for(seed, steps), headers=key)
             assert reply.status_code in (201, 503)
             return reply.status_code == 201 and reply.json()["id"]
@@ -103,16 +90,13 @@ class Storm:
     def column(self, name, job):
         return self.query(f"SELECT {name} FROM jobs WHERE id = %s", job)[0][0]
 
-    def slot_running(self, job):
+    def worker_running(self, job):
         entries = log_entries(self.home / "worker.log")
         started = [each for each in entries if each["message"] == f"Job {job} started"]
         return psutil.Process(started[-1]["process"])
 
     def kill_runner(self, job):
-        descendant(self.slot_running(job), "runner").kill()
-
-    def kill_slot(self, job):
-        self.slot_running(job).kill()
+        descendant(self.worker_running(job), "runner").kill()
 
     def kill_worker(self, job):
         self._end_worker(job, signal.SIGKILL)
@@ -122,7 +106,7 @@ class Storm:
         assert self.column("crashes", job) == 0
 
     def _end_worker(self, job, how):
-        worker = self.workers.pop(self.slot_running(job).ppid())
+        worker = self.workers.pop(self.worker_running(job).pid)
         family = psutil.Process(worker.pid).children(recursive=True)
         worker.send_signal(how)
         self.add_worker()
@@ -130,8 +114,8 @@ class Storm:
         return worker.wait()
 
     def pause_worker_past_its_lease(self, job):
-        slot = self.slot_running(job)
-        family, attempt = [slot.parent(), slot, *slot.children()], self.column("attempt", job)
+        worker = self.worker_running(job)
+        family, attempt = [worker, *worker.children()], self.column("attempt", job)
         for process in family:
             process.suspend()
         try:
@@ -145,7 +129,7 @@ class Storm:
 
     def kill_api(self, job):
         self.api.process.kill()
-        self.api = self.cluster.start_api()
+        self.api = self.cluster.start_api(**next(self.ways_in))
 
     def wipe_redis(self, job):
         with redis.Redis.from_url(self.cluster.settings["OUTPACE_BROKER_URL"]) as client:
@@ -163,6 +147,11 @@ class Storm:
         time.sleep(1)
         self.redis = self.cluster.start_redis()
 
+    def restart_pgbouncer(self, job):
+        self.pooler.process.kill()
+        time.sleep(0.5)
+        self.pooler.start()
+
     def restart_postgres(self, job):
         self.postgres.crash()
         time.sleep(LEASE + 0.5)
@@ -175,7 +164,7 @@ FAULTS = [
     Storm.kill_runner,
     Storm.wipe_redis,
     Storm.kill_api,
-    Storm.kill_slot,
+    Storm.restart_pgbouncer,
     Storm.restart_postgres,
     Storm.pause_worker_past_its_lease,
     Storm.kill_worker,
@@ -210,7 +199,7 @@ def test_the_distributed_mode_loses_no_job(tmp_path):
         for rows in "id FROM jobs", "job FROM endings", "job_id FROM policies":
             assert sorted(storm.query(f"SELECT {rows}")) == once_each
         ((crashes,),) = storm.query("SELECT sum(crashes) FROM jobs")
-        assert crashes >= 3 * ROUNDS, "The faults missed the jobs"
+        assert crashes >= 2 * ROUNDS, "The faults missed the jobs"
         print(f"{JOBS} jobs, {len(faults)} faults, {crashes} attempts lost")
 
 

@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 
 from app.store.database import clock
 from app.store.tables import DatasetRow, Document, JobRow, PolicyRow, PolicyUseRow, ResultRow, now
+from app.store.turns import Rotation
 from outpace import __version__
 from outpace.errors import CrashedError
 from outpace.specs.problem import Problem
@@ -59,10 +60,21 @@ class TrainedPolicy:
 
 
 def claim(session: Session, queue: str, lease_seconds: float) -> Claim | None:
-    """Takes the oldest queued job."""
+    """Takes the job whose turn it is, or the next that no other worker is taking."""
+    rotation = Rotation(session, queue)
+    for line in rotation.lines:
+        if taken := _claim_oldest(session, rotation.jobs_in(line), lease_seconds):
+            rotation.note_turn(line)
+            return taken
+    return None
+
+
+def _claim_oldest(
+    session: Session, among: ColumnElement[bool], lease_seconds: float
+) -> Claim | None:
     oldest = (
         select(JobRow.number)
-        .where(waiting_in(queue))
+        .where(among)
         .order_by(JobRow.number)
         .limit(1)
         .with_for_update(skip_locked=True)

@@ -21,14 +21,14 @@ _UNSERVED = {
 
 
 def announce(session: Session, name: str, queues: Collection[str], lease_seconds: float) -> None:
-    """With a lease of 0, the worker takes its leave."""
+    """Records that a worker serves `queues` for one more lease. With 0 seconds, it has stopped."""
     lease_ends = session.scalars(select(clock(session))).one() + lease_seconds
     for queue in queues:
         session.merge(WorkerRow(name=name, queue=queue, lease_ends=lease_ends))
 
 
 def count_live(session: Session, name_prefix: str = "") -> dict[str, int]:
-    """By queue."""
+    """How many slots serve each queue, of those whose names start with `name_prefix`."""
     live = select(WorkerRow.queue, func.count()).where(
         WorkerRow.lease_ends > clock(session),
         WorkerRow.name.startswith(name_prefix, autoescape=True),
@@ -38,7 +38,10 @@ def count_live(session: Session, name_prefix: str = "") -> dict[str, int]:
 
 
 def queue_for(session: Session, request: JobRequest) -> str:
-    """A GPU worker seen in the last day is expected back, so that a restart refuses no job."""
+    """The queue for a new job. It is refused if it needs a GPU and no worker has had one.
+
+    A GPU worker seen in the last day is expected back, so that a restart refuses no job.
+    """
     if not needs_gpu(request):
         prefers = getattr(request, "device", None) == "auto" and gains_from_gpu(request)
         return GPU_QUEUE if prefers and count_live(session)[GPU_QUEUE] else CPU_QUEUE
@@ -51,7 +54,10 @@ def queue_for(session: Session, request: JobRequest) -> str:
 
 
 def explain_waits(session: Session) -> None:
-    """Makes each queued job say so if no worker can take it. One that can do without a GPU does."""
+    """Says in each queued job's `stage` whether its queue lacks a worker.
+
+    While no worker has a GPU, the jobs that can do without one move to the CPU's queue.
+    """
     forgotten = WorkerRow.lease_ends < clock(session) - _REMEMBERED_SECONDS
     session.execute(delete(WorkerRow).where(forgotten))
     live = count_live(session)

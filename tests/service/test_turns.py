@@ -1,0 +1,77 @@
+"""The order in which queued jobs start, and the place that each shows, on both databases."""
+
+import random
+
+import pytest
+from sqlalchemy import func, select
+
+from app.settings import Settings
+from app.store import queue, turns
+from app.store.database import connect, open_database
+from app.store.tables import JobRow, TurnRow, new_id
+
+
+class Desk:
+    def __init__(self, session):
+        self.session = session
+
+    def add(self, owner, queue="cpu", kind="rcnn", **columns):
+        row = JobRow(
+            id=new_id(), owner=owner, kind=kind, queue=queue, status="queued", request={}, **columns
+        )
+        self.session.add(row)
+        self.session.flush()
+        return row.id
+
+    def add_sweep(self, owner, runs):
+        sweep = self.add(owner, "none", "sweep")
+        return sweep, [self.add(owner, parent_id=sweep) for _ in range(runs)]
+
+    def take(self, count, name="cpu"):
+        return [queue.claim(self.session, name, 60).attempt.job_id for _ in range(count)]
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def desk(request, tmp_path):
+    url = request.getfixturevalue("postgres_url") if request.param == "postgresql" else None
+    engine = connect(Settings(home=tmp_path, database_url=url).database)
+    with open_database(engine).begin() as session:
+        yield Desk(session)
+    engine.dispose()
+
+
+def test_keys_take_turns_and_so_do_a_keys_jobs_and_its_sweeps(desk):
+    _, big = desk.add_sweep("ann", 6)
+    assert desk.take(1) == big[:1]
+    sweep, small = desk.add_sweep("ann", 2)
+    ann = [desk.add("ann") for _ in range(3)]
+    bob = [desk.add("bob") for _ in range(2)]
+    assert turns.positions(desk.session, [bob[0], sweep, big[0]]) == {bob[0]: 1, sweep: 4}
+    expected = [bob[0], ann[0], bob[1], small[0], ann[1], big[1], ann[2], small[1], *big[2:]]
+    assert desk.take(12) == expected
+    assert desk.session.scalar(select(func.count()).select_from(TurnRow)) == 3
+
+
+def test_turns_on_the_gpu_cost_a_key_none_on_the_cpu(desk):
+    made = [desk.add(owner) for owner in ("ann", "bob", "ann", "bob")]
+    desk.add("ann", "gpu")
+    assert desk.take(2) == made[:2]
+    desk.take(1, "gpu")
+    assert desk.take(2) == made[2:]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_jobs_place_is_the_turn_at_which_it_starts(desk, seed):
+    chance, waiting = random.Random(seed), []
+    for _ in range(30):
+        owner, move = chance.choice(["ann", "ann", "bob", "cy"]), chance.random()
+        if move < 0.3:
+            waiting += desk.add_sweep(owner, chance.randint(1, 6))[1]
+        elif move < 0.7 or not waiting:
+            waiting.append(desk.add(owner))
+        else:
+            waiting.remove(*desk.take(1))
+    places = turns.positions(desk.session, waiting)
+    few = chance.sample(waiting, 5)
+    assert turns.positions(desk.session, few) == {job: places[job] for job in few}
+    assert places == {job: place for place, job in enumerate(desk.take(len(waiting)), 1)}

@@ -44,12 +44,12 @@ def upload(
 @commands.command(cls=Derives, rich_help_panel=ON_A_SERVICE)
 def derive(
     context: typer.Context,
-    datasets: Annotated[list[str], typer.Argument(help="Ids. Several are joined by date.")],
+    datasets: Annotated[list[str], typer.Argument(help="Ids. Several are joined or appended.")],
     name: Name = None,
     as_json: AsJson = False,
     quiet: Quiet = False,
 ) -> None:
-    """Join, compound, deflate or fund data sets, to make a new one."""
+    """Join, append, compound, deflate or fund data sets, to make a new one."""
     from app.cli.failures import naming_flags
     from outpace.specs.data import Derivation
 

@@ -21,7 +21,7 @@ from outpace.data.panel import Panel
 from outpace.errors import InvalidRequestError, json_pointer
 from outpace.mandate.cash_flows import Funding, read_funding
 from outpace.mandate.costs import CostRates, read_costs
-from outpace.mandate.dates import evenly_spaced, periods_in
+from outpace.mandate.dates import evenly_spaced, periods_in, trades_a_year
 from outpace.mandate.limits import require_held
 from outpace.scenarios.block_size import estimate_block_size
 from outpace.specs import backtest as spec
@@ -196,7 +196,9 @@ def _checked(
             raise InvalidRequestError(f"Its signals need {lag} periods before data.start.")
         panel.require_columns(strategy.signals, "/policy")
         panel.rows(data.start - lag, len(panel) - lag).columns(strategy.signals).require_no_gaps()
-    if strategy.own_frequency and request.rebalances_per_year not in (None, strategy.own_frequency):
+    own, asked = strategy.own_frequency, request.rebalances_per_year
+    rate = data.panel.periods_per_year
+    if own and asked and trades_a_year(own, rate) != trades_a_year(asked, rate):
         raise InvalidRequestError(
             f"It is trained to trade {strategy.own_frequency:g} times a year. Set "
             "rebalances_per_year to that, or leave it out."
@@ -246,7 +248,7 @@ def _timetables(
     decisions = on_calendar(tested, per_year, "/rebalances_per_year")
     if strategy.trades_on_new_rule:
         decisions = np.union1d(decisions, np.maximum(np.array(strategy.known_at) - data.start, 0))
-    spacing = tested.periods_per_year / (per_year or tested.periods_per_year)
+    spacing = tested.periods_per_year / trades_a_year(per_year, tested.periods_per_year)
     repeated = timetable(evenly_spaced(horizon, spacing), horizon) if horizon else None
     return timetable(decisions, len(tested)), repeated
 

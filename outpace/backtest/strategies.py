@@ -6,6 +6,7 @@ from typing import Any, Protocol, cast
 
 from outpace.backtest import allocators
 from outpace.backtest.timing import on_calendar
+from outpace.data.dates import same_frequency
 from outpace.data.gaps import Uses
 from outpace.data.panel import Panel
 from outpace.errors import InvalidRequestError, name_some
@@ -148,7 +149,7 @@ def _stored(policy: Policy, data: BacktestData) -> TradingRules:
         raise InvalidRequestError("This is a payoff, not weights; use the `tradable` policy.")
     terms, frequency = policy.terms, data.panel.periods_per_year
     # A model has no frequency of its own, so any data that can be traded often enough will do.
-    if terms.trained_on and terms.periods_per_year != frequency:
+    if terms.trained_on and not same_frequency(terms.periods_per_year, frequency):
         raise InvalidRequestError(
             f"The policy was trained on {terms.periods_per_year:g} periods a year, and this "
             f"data has {frequency:g}."

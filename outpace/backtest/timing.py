@@ -5,7 +5,7 @@ import numpy as np
 from outpace.arrays import Integers
 from outpace.data.panel import Panel
 from outpace.errors import InvalidRequestError
-from outpace.mandate.dates import evenly_spaced
+from outpace.mandate.dates import evenly_spaced, trades_a_year
 
 _MONTHS = {1: 12, 2: 6, 4: 3, 12: 1}
 
@@ -15,7 +15,8 @@ def on_calendar(rows: Panel, per_year: float | None, pointer: str) -> Integers:
 
     Undated rows, and other frequencies, are spaced evenly. None is every period.
     """
-    if per_year is None or per_year == rows.periods_per_year:
+    per_year = trades_a_year(per_year, rows.periods_per_year)
+    if per_year == rows.periods_per_year:
         return np.arange(len(rows))
     if per_year > rows.periods_per_year:
         raise InvalidRequestError(

@@ -104,7 +104,7 @@ class Client:
         return self._ask(Dataset, "POST", "/datasets", repeatable=False, params=query, **body)
 
     def derive(self, datasets: DatasetRef | Sequence[DatasetRef], **steps: Any) -> Dataset:
-        """Joins `datasets` by date. `steps` are `name` and the fields of Derivation."""
+        """Joins or appends `datasets`. `steps` are `name` and the fields of Derivation."""
         sources = [datasets] if isinstance(datasets, DatasetRef) else datasets
         body = _json(parse(DeriveRequest, steps | {"datasets": [_id(each) for each in sources]}))
         return self._ask(Dataset, "POST", "/datasets/derived", repeatable=False, **body)

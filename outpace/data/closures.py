@@ -1,47 +1,91 @@
-"""Days on which one asset's market was closed and another's was open.
+"""Days on which a market was closed, in daily data.
 
-They are gaps, but the return across them is known, so they can be compounded over or carried.
+A day on which every market was closed is no period. On any other, an asset whose market was closed
+keeps its last price: it returns 0, and the day that it reopens has the whole move.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from outpace.data.dates import LONGEST_CLOSURE_DAYS, frequency_name
-from outpace.data.panel import Closures, Panel
+from outpace.data.dates import LONGEST_CLOSURE_DAYS, Dates, is_daily
+from outpace.data.panel import Panel
+from outpace.data.remarks import CARRIED, Remark
+
+Rows = NDArray[np.intp]
 
 
-def reopenings(known: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The known row before each run of unknown ones, and the known row after it."""
-    rows = np.flatnonzero(known)
-    skips = np.flatnonzero(np.diff(rows) > 1)
-    return rows[skips], rows[skips + 1]
+def closed_cells(known: NDArray[np.bool_], dates: Dates) -> tuple[Rows, Rows, Rows]:
+    """The cells of (rows, columns) that lie in a short gap between two `known` ones.
+
+    Returns each one's row, its column, and the last known row before it.
+    """
+    rows, columns = np.divmod(np.flatnonzero(known[1:] != known[:-1]), known.shape[1])
+    order = np.argsort(columns, kind="stable")
+    rows, columns = rows[order], columns[order]
+    closing = np.flatnonzero(known[rows[:-1], columns[:-1]] & (columns[:-1] == columns[1:]))
+    days = (dates[rows[closing + 1] + 1] - dates[rows[closing]]).astype(int)
+    closing = closing[days <= LONGEST_CLOSURE_DAYS]
+    lengths = rows[closing + 1] - rows[closing]
+    before = np.repeat(rows[closing], lengths)
+    offsets = np.arange(len(before)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    return before + 1 + offsets, np.repeat(columns[closing], lengths), before
 
 
-def is_closure(
-    panel: Panel, before: NDArray[np.intp], after: NDArray[np.intp]
-) -> NDArray[np.bool_]:
-    if panel.dates is None or frequency_name(panel.periods_per_year) != "daily":
-        return np.zeros(len(before), bool)
-    return (panel.dates[after] - panel.dates[before]).astype(int) <= LONGEST_CLOSURE_DAYS
+def closed_rows(table: Panel, has_prices: bool) -> NDArray[np.bool_]:
+    """The rows of a daily file that are empty only because its market was closed."""
+    assert table.dates is not None
+    counted = ~np.isin(table.assets, table.signals) | (not table.return_columns)
+    filled = np.asarray((~np.isnan(table.returns) & counted).any(axis=1))
+    closed = np.zeros(len(table), bool)
+    closed[closed_cells(filled[:, None], table.dates)[0]] = True
+    if has_prices and filled.any():
+        first, last = table.dates[filled][[0, -1]]
+        outside = np.maximum(first - table.dates, table.dates - last).astype(int)
+        closed |= (outside > 0) & (outside.max() <= LONGEST_CLOSURE_DAYS)
+    elif table.return_columns:
+        # Returns worked out row by row across an empty price also lack the next working day's, and
+        # so its move. A lone empty row, or a run that ends on a weekend, shows that these were not.
+        ends = closed & ~np.append(closed[1:], False)
+        closed &= (ends & (~np.append(False, closed[:-1]) | ~np.is_busday(table.dates))).any()
+    return closed
 
 
-def in_prices(prices: Panel) -> Closures:
-    closures: Closures = {}
-    known = ~np.isnan(prices.returns)
-    for column in np.flatnonzero(~known.all(axis=0)):
-        before, after = reopenings(known[:, column])
-        short = is_closure(prices, before, after)
-        if prices.dates is not None and short.any() and prices.assets[column] not in prices.signals:
-            across = prices.returns[after[short], column] / prices.returns[before[short], column]
-            days = prices.dates[after[short]].astype(str).tolist()
-            closures[prices.assets[column]] = dict(zip(days, (across - 1).tolist(), strict=True))
-    return closures
+def with_levels_carried(table: Panel, has_prices: bool) -> Panel:
+    """Prices and signals keep their last value over closed days. The array is changed in place."""
+    if table.dates is None or not is_daily(table.periods_per_year):
+        return table
+    levels = np.isin(table.assets, table.signals) | has_prices
+    rows, columns, before = closed_cells(~np.isnan(table.returns) & levels, table.dates)
+    if len(rows):
+        table.returns[rows, columns] = table.returns[before, columns]
+    return table.remarking(*carried_remarks(table.assets[at] for at in np.unique(columns)))
 
 
-def carried(panel: Panel) -> Panel:
-    """Each closed day returns nothing, and the day that ends a closure has the whole move."""
+def with_last_weekend_carried(panel: Panel) -> Panel:
+    """Where the data ends on a weekend, an asset that never moves on one returns 0 on it."""
+    if panel.dates is None or not is_daily(panel.periods_per_year):
+        return panel
+    weekend = ~np.is_busday(panel.dates)
+    friday = len(panel) - 1 - int(weekend[::-1].argmin())
+    if not weekend[-1] or not weekend[:friday].any():
+        return panel
+    earlier = panel.returns[:friday][weekend[:friday]]
+    closed = (earlier == 0).any(axis=0) & ~(np.abs(earlier) > 0).any(axis=0)
+    closed &= np.isnan(panel.returns[friday + 1 :]).all(axis=0) & ~np.isnan(panel.returns[friday])
+    panel.returns[friday + 1 :, closed & ~np.isin(panel.assets, panel.signals)] = 0
+    return panel
+
+
+def carried_remarks(names: Iterable[str]) -> list[Remark]:
+    """The warning on each of these columns that it was carried over closed days."""
+    return [Remark(CARRIED, True, name, name) for name in names]
+
+
+def with_stored_closures_carried(panel: Panel) -> Panel:
+    """Data sets stored before 0.3.0 have gaps on closed days, and list the returns across them."""
     if panel.dates is None or not panel.closures:
         return panel
     returns = panel.returns.copy()
@@ -56,4 +100,5 @@ def carried(panel: Panel) -> Panel:
                 while row and np.isnan(series[row - 1]) and panel.dates[row - 1] > earliest:
                     row -= 1
                     series[row] = 0
-    return replace(panel, returns=returns, closures={})
+    remarks = carried_remarks(name for name in panel.assets if name in panel.closures)
+    return replace(panel, returns=returns, closures={}).remarking(*remarks)

@@ -1,11 +1,14 @@
-"""New panels from old: joined, funded, compounded and deflated."""
+"""New panels from old: joined or appended, funded, compounded and deflated."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from outpace.data.appending import append
+from outpace.data.closures import with_stored_closures_carried
 from outpace.data.compounding import compound
+from outpace.data.dates import same_frequency
 from outpace.data.findings import with_gaps_noted
 from outpace.data.joining import join
 from outpace.data.panel import Panel
@@ -15,22 +18,25 @@ from outpace.specs.data import Derivation
 
 
 def derive(panels: Sequence[Panel], steps: Derivation) -> Panel:
+    """Combines `panels`, adds the risk-free return, compounds and deflates, as `steps` ask."""
     if not panels:
         raise InvalidRequestError("Give at least one data set.", "/datasets")
+    panels = [with_stored_closures_carried(each) for each in panels]
+    if steps.combine == "append":
+        panels = [append(panels)]
     order = [name for panel in panels for name in panel.assets]
     for field in "risk_free", "deflate_by":
         if name := getattr(steps, field):
             require_among([name], order, f"the columns ({name_some(order)})", f"/{field}")
-    frequencies = dict.fromkeys(panel.periods_per_year for panel in panels)
-    groups = [join([p for p in panels if p.periods_per_year == each]) for each in frequencies]
     if steps.risk_free:
         excess = steps.excess or _beside(steps.risk_free, steps.deflate_by, panels)
-        groups = [_funded(group, steps.risk_free, excess) for group in groups]
+        panels = _with_funding(panels, steps.risk_free, excess)
     elif steps.excess:
         raise InvalidRequestError("excess needs a risk_free column to add.", "/risk_free")
     if steps.periods_per_year:
-        groups = [compound(group, steps.periods_per_year) for group in groups]
-    panel = join(groups).columns(order)
+        # Before joining, so that each source's periods end on its own market's last open day.
+        panels = [compound(each, steps.periods_per_year) for each in panels]
+    panel = join(panels).columns(order)
     if steps.deflate_by:
         panel = _deflated(panel, steps.deflate_by)
     panel.refuse_cells(np.isinf(panel.returns), "is the result, which is not a finite number.")
@@ -38,21 +44,30 @@ def derive(panels: Sequence[Panel], steps: Derivation) -> Panel:
 
 
 def _beside(risk_free: str, index: str | None, panels: Sequence[Panel]) -> list[str]:
-    """Other data sets may hold funded returns, so they are left alone unless it is by itself."""
+    """The default excess columns: the others in `risk_free`'s data set; if none, all others."""
     (home,) = [panel for panel in panels if risk_free in panel.assets][:1]
     chosen = [home] if set(home.return_columns) - {risk_free, index} else panels
     names = [name for each in chosen for name in each.return_columns]
     return [name for name in names if name not in (risk_free, index)]
 
 
-def _funded(panel: Panel, risk_free: str, excess: list[str]) -> Panel:
-    """Done before compounding, because excess returns do not compound."""
-    if risk_free not in panel.assets:
-        if apart := sorted(set(excess) & set(panel.assets)):
+def _with_funding(panels: Sequence[Panel], risk_free: str, excess: list[str]) -> list[Panel]:
+    """Joins the panels that hold `risk_free` or `excess`, and adds the one to the others."""
+    wanted = {risk_free, *excess}
+    involved = [each for each in panels if wanted.intersection(each.assets)]
+    rate = next(each.periods_per_year for each in involved if risk_free in each.assets)
+    for each in involved:
+        if not same_frequency(each.periods_per_year, rate):
+            apart = name_some(sorted(wanted.intersection(each.assets)))
             raise InvalidRequestError(
-                f"{risk_free} and {name_some(apart)} must have the same frequency.", "/risk_free"
+                f"{risk_free} and {apart} must have the same frequency.", "/risk_free"
             )
-        return panel
+    others = [each for each in panels if wanted.isdisjoint(each.assets)]
+    return [_funded(join(involved), risk_free, excess), *others]
+
+
+def _funded(panel: Panel, risk_free: str, excess: list[str]) -> Panel:
+    """Adds `risk_free` to `excess`. It comes before compounding, which excess returns do not do."""
     panel.require_returns([risk_free], "/risk_free")
     panel.require_returns(excess, "/excess")
     if not excess or risk_free in excess:
@@ -64,7 +79,6 @@ def _funded(panel: Panel, risk_free: str, excess: list[str]) -> Panel:
         panel,
         returns=returns,
         remarks=tuple(r for r in panel.remarks if not (r.text == EXCESS and r.asset in funded)),
-        closures={name: days for name, days in panel.closures.items() if name not in funded},
     )
     panel.refuse_cells((returns < -1) & chosen, f"is a loss of over 100% with {risk_free} added.")
     return panel.remarking(Remark(f"{risk_free} was added to {name_some(excess)}.", False))
@@ -82,7 +96,7 @@ def _deflated(panel: Panel, index: str) -> Panel:
         raise InvalidRequestError(
             f"No period has both a return and a change in {index}.", "/deflate_by"
         )
-    kept = replace(real, returns=returns, closures={}).rows(rows[0], rows[-1] + 1)
+    kept = replace(real, returns=returns).rows(rows[0], rows[-1] + 1)
     note = f"Returns are real: deflated by {index}."
     if len(kept) < len(panel):
         note += (
@@ -97,10 +111,11 @@ def _deflated(panel: Panel, index: str) -> Panel:
 
 
 def _index_growth(panel: Panel, index: str) -> np.ndarray:
-    """A signal holds the index's level. One that was read as prices already holds inflation."""
+    """1 + inflation in each period, from a signal's levels or from a column of returns."""
     values = panel.columns([index]).returns[:, 0]
+    earlier = np.append(panel.opening_signals.get(index, np.nan), values[:-1])
     with np.errstate(all="ignore"):
-        growth = values / np.append(np.nan, values[:-1]) if index in panel.signals else 1 + values
+        growth = values / earlier if index in panel.signals else 1 + values
         yearly = np.abs(np.log(growth[~np.isnan(growth)])) * panel.periods_per_year
     levels_positive = index not in panel.signals or not (values <= 0).any()
     # Prices that typically change more than 2.7 times in a year are no price index.

@@ -17,6 +17,7 @@ def write_json(panel: Panel) -> str:
 
 
 def write_csv(panel: Panel) -> str:
+    """A row for each period, under its date or number. A gap is an empty cell."""
     # The apostrophe keeps a spreadsheet from running a name as a formula.
     names = [f"'{name}" if name.startswith(("=", "+", "-", "@")) else name for name in panel.assets]
     labels = pd.Index(map(panel.label, range(len(panel))))

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from outpace.data.dates import LONGEST_CLOSURE_DAYS
+from outpace.data.dates import is_daily, longest_step
 from outpace.data.panel import Panel
-from outpace.data.remarks import GAPS, Remark
+from outpace.data.remarks import GAPS, UNFINISHED, Remark
 
 _MISSING_ROWS = "Rows seem to be missing, and each row that is there counts as one period"
 _SHORT_ROWS = "These rows cover only part of a period, and each counts as a whole one"
@@ -20,7 +20,7 @@ _MOST_JUMPS_AN_ASSET = 200
 
 
 def with_gaps_noted(panel: Panel) -> Panel:
-    """A job never runs on a gap, so this is no warning."""
+    """Renews the note that lists the gaps. It is no warning, since a job never runs on one."""
     panel = replace(panel, remarks=tuple(r for r in panel.remarks if not r.text.startswith(GAPS)))
     gaps = [Remark(GAPS, False, place) for place in panel.gap_places()]
     return replace(panel, remarks=(*gaps, *panel.remarks))
@@ -30,22 +30,25 @@ def uneven_rows(panel: Panel) -> list[Remark]:
     """Each remark is about a row that follows missing ones, or that comes too soon."""
     if panel.dates is None:
         return []
-    dates, longest = panel.dates, 1.6 * 365.25 / panel.periods_per_year
-    steps = np.diff(dates).astype(int)
-    skips = steps > max(longest, LONGEST_CLOSURE_DAYS)
-    if panel.periods_per_year >= 360:
-        skips = steps > 1
-    elif panel.periods_per_year >= 240:
+    dates, rate = panel.dates, panel.periods_per_year
+    steps, usual = np.diff(dates).astype(int), 365.25 / rate
+    skips = steps > longest_step(rate)
+    if is_daily(rate):
         skips |= np.busday_count(dates[:-1], dates[1:]) > 5  # A whole working week.
-    return [
+    short = (steps < 0.45 * usual) & (not is_daily(rate))
+    remarks = []
+    if len(steps) and rate < 60 and steps[-1] < min(0.8 * usual, usual - 4):
+        short[-1] = False
+        remarks.append(Remark(UNFINISHED, True, str(dates[-1]), at=str(dates[-1])))
+    return remarks + [
         Remark(text, place=f"{dates[row]} to {dates[row + 1]}", at=str(dates[row + 1]))
-        for text, rows in {_MISSING_ROWS: skips, _SHORT_ROWS: steps < longest / 3.5}.items()
+        for text, rows in {_MISSING_ROWS: skips, _SHORT_ROWS: short}.items()
         for row in np.flatnonzero(rows)
     ]
 
 
 def jumps(panel: Panel) -> list[Remark]:
-    """The largest first."""
+    """A remark on each move that may be a split or a bad tick, the largest first."""
     lowest, highest = panel.extremes
     found = []
     for column in np.flatnonzero((highest > np.expm1(_LARGE)) | (lowest < np.expm1(-_LARGE))):

@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from outpace.data.closures import carried
+from outpace.data.closures import with_stored_closures_carried
 from outpace.data.panel import Panel
-from outpace.data.remarks import Remark
+from outpace.data.remarks import SPANS_GAP, Remark
 from outpace.data.sharing import shared
 from outpace.errors import InvalidRequestError, name_some
 from outpace.specs.data import DataSelection
 
 _DROPPED = "These assets have gaps, and were left out, which favours survivors"
-_CARRIED = "These assets kept their last price while their market was closed"
 
 
 @dataclass(frozen=True)
@@ -33,16 +32,20 @@ class Uses:
 
 @shared
 def settle(data: DataSelection, panel: Panel, uses: Uses) -> tuple[DataSelection, Panel]:
-    """What to plan the job on. The plan refuses unknown names, and any gaps that are left."""
+    """Applies `data.gaps`, and returns the selection and the panel to plan the job on.
+
+    The panel keeps only the warnings on what the job uses. Unknown names and any gaps that are left
+    are for the plan to refuse.
+    """
+    if data.carry_prices:
+        panel = with_stored_closures_carried(panel)
+    panel = with_spanning_returns_as_gaps(panel)
     wanted = {*uses.named, *((data.assets or panel.holdable) if uses.universe else ())}
     used = [name for name in panel.assets if name in wanted]
     chosen = panel.between(data.start, data.end)
     start = chosen.first_row - panel.first_row
     rows = range(max(start - uses.reach, 0), start + len(chosen))
     panel = _with_warnings(panel, wanted, rows)
-    if data.carry_prices:
-        closed = (Remark(_CARRIED, True, name, name) for name in used if name in panel.closures)
-        panel = carried(panel).remarking(*closed)
     if data.gaps == "refuse" or not (missing := np.isnan(panel.columns(used).returns))[rows].any():
         return data, panel
     if data.gaps == "trim_dates":
@@ -50,6 +53,28 @@ def settle(data: DataSelection, panel: Panel, uses: Uses) -> tuple[DataSelection
     return _without(
         data, panel, {used[at] for at in np.flatnonzero(missing[rows].any(axis=0))}, uses, rows
     )
+
+
+def with_spanning_returns_as_gaps(panel: Panel) -> Panel:
+    """A return that reaches back over a gap is no one period's, so it cannot be set beside one."""
+    spanning = [each for each in panel.remarks if each.text == SPANS_GAP]
+    if panel.dates is None or not spanning:
+        return panel
+    returns = panel.returns.copy()
+    row_of = {day: row for row, day in enumerate(panel.dates.astype(str).tolist())}
+    column_of = {name: column for column, name in enumerate(panel.assets)}
+    for each in spanning:
+        if each.at in row_of and each.asset in column_of:
+            returns[row_of[each.at], column_of[each.asset]] = np.nan
+    remarks = tuple(each for each in panel.remarks if each.text != SPANS_GAP)
+    return replace(panel, returns=returns, remarks=remarks)
+
+
+def rate_between(panel: Panel, data: DataSelection) -> float:
+    """Periods a year from `data.start` to `data.end`, where the calendar may be another."""
+    chosen = panel.between(data.start, data.end)
+    first = np.array([chosen.first_row - panel.first_row])
+    return float(panel.rates(first, first + len(chosen) - 1)[0])
 
 
 def _with_warnings(panel: Panel, wanted: Collection[str], rows: range) -> Panel:

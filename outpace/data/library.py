@@ -30,7 +30,10 @@ def read(source: Source | Sequence[Source] | pd.DataFrame, **options: Any) -> Pa
 
 
 def derive(panels: Panel | Sequence[Panel], **steps: Any) -> Panel:
-    """Joins `panels` by date. `steps` are the fields of Derivation, such as `deflate_by="cpi"`."""
+    """Joins `panels` by date, or with `combine="append"` puts later rows after earlier ones.
+
+    `steps` are the fields of Derivation, such as `periods_per_year=12` or `deflate_by="cpi"`.
+    """
     return derived.derive(
         [panels] if isinstance(panels, Panel) else panels, parse(Derivation, steps)
     )

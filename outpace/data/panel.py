@@ -1,5 +1,6 @@
 """A checked history of returns."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from outpace.data.dates import Dates, frequency_name
+from outpace.data.dates import Dates, frequency_name, is_daily, rates_within
 from outpace.data.remarks import Remark, as_notes
 from outpace.data.sharing import shared
 from outpace.data.statistics import statistics
@@ -20,8 +21,6 @@ from outpace.specs.data import DatasetSummary, Span
 MOST_ASSETS = 10_000
 MOST_PERIODS = 100_000
 MOST_CELLS = 100_000_000
-
-Closures = dict[str, dict[str, float]]
 
 _DATE_OR_LESS = re.compile(r"\d{4}(-\d\d){0,2}")
 
@@ -35,8 +34,11 @@ class Panel:
 
     Attributes:
         opened: For returns that came from dated prices, the date of the first price.
-        closures: By asset and date, the return across a short gap in daily data that ends there.
+        closures: Only in data sets stored before 0.3.0, whose closed days are gaps: by asset and
+            date, the return across the closed days before that date.
         benchmarks: Those of `assets` that a job holds only if its `data.assets` names them.
+        opening_signals: Each signal's value in the period before the first row, where it is known.
+        rate_is_measured: Whether `periods_per_year` came from the dates, and was not stated.
     """
 
     returns: NDArray[np.float64]
@@ -47,8 +49,10 @@ class Panel:
     first_row: int = 1
     signals: tuple[str, ...] = ()
     opened: str | None = None
-    closures: Closures = field(default_factory=dict)
+    closures: dict[str, dict[str, float]] = field(default_factory=dict)
     benchmarks: tuple[str, ...] = ()
+    opening_signals: dict[str, float] = field(default_factory=dict)
+    rate_is_measured: bool = False
 
     def __repr__(self) -> str:
         heading = (
@@ -63,6 +67,7 @@ class Panel:
 
     @property
     def span(self) -> Span:
+        """The first and last rows' labels, and the number of rows."""
         return Span(start=self.label(0), end=self.label(len(self) - 1), periods=len(self))
 
     @property
@@ -88,20 +93,43 @@ class Panel:
         return np.array([np.fmin.reduce(self.returns), np.fmax.reduce(self.returns)])
 
     def remarking(self, *remarks: Remark) -> "Panel":
+        """The panel with these remarks added."""
         return replace(self, remarks=self.remarks + remarks) if remarks else self
 
     def label(self, row: int) -> str | int:
+        """The row's date, or its number in undated data."""
         return self.first_row + int(row) if self.dates is None else str(self.dates[row])
 
     @shared
     def rows(self, start: int, stop: int) -> "Panel":
+        """The rows from position `start` up to `stop`. The returns are not copied."""
         dates = None if self.dates is None else self.dates[start:stop]
         opened = str(self.label(start - 1)) if self.opened and start else self.opened
-        returns, first_row = self.returns[start:stop], self.first_row + start
-        return replace(self, returns=returns, dates=dates, first_row=first_row, opened=opened)
+        has_earlier = self.signals and 0 < start <= len(self)
+        opening = self.signals_in(self.returns[start - 1]) if has_earlier else self.opening_signals
+        return replace(
+            self,
+            returns=self.returns[start:stop],
+            dates=dates,
+            first_row=self.first_row + start,
+            opened=opened,
+            opening_signals=opening,
+        )
+
+    def signals_in(self, row: NDArray[np.float64]) -> dict[str, float]:
+        """The signals that are known in a row of figures, by name."""
+        figures = dict(zip(self.assets, row.tolist(), strict=True))
+        return {name: figures[name] for name in self.signals if not math.isnan(figures[name])}
+
+    def rates(self, firsts: NDArray[np.intp], lasts: NDArray[np.intp]) -> NDArray[np.float64]:
+        """Periods a year from each of the rows `firsts` to its row in `lasts`."""
+        if self.dates is None or not self.rate_is_measured or not is_daily(self.periods_per_year):
+            return np.full(len(firsts), float(self.periods_per_year))
+        return rates_within(self.dates, firsts, lasts, self.periods_per_year)
 
     @shared
     def columns(self, names: Sequence[str]) -> "Panel":
+        """A copy with just these columns, in this order."""
         position = {name: column for column, name in enumerate(self.assets)}
         chosen = np.ascontiguousarray(self.returns[:, [position[name] for name in names]])
         return replace(
@@ -125,6 +153,7 @@ class Panel:
         return self.rows(first, stop)
 
     def require_columns(self, names: Iterable[str], pointer: str) -> None:
+        """Refuses an unknown name, as a fault of the request's field at `pointer`."""
         known = set(self.assets)
         unknown = [name for name in names if name not in known]
         if unknown:
@@ -137,6 +166,7 @@ class Panel:
             )
 
     def require_returns(self, names: Iterable[str], pointer: str) -> None:
+        """Refuses a name that is unknown or a signal's."""
         self.require_columns(names, pointer)
         if wrong := [name for name in names if name in self.signals]:
             raise InvalidRequestError(
@@ -146,6 +176,7 @@ class Panel:
     def refuse_cells(
         self, wrong: NDArray[np.bool_], reason: str, pointer: str | None = None
     ) -> None:
+        """Refuses the first cell that is `wrong`, by its value, column and row, then `reason`."""
         if wrong.any():
             row, column = np.unravel_index(wrong.argmax(), wrong.shape)
             value, label = self.returns[row, column], self.label(int(row))
@@ -155,6 +186,7 @@ class Panel:
             )
 
     def require_no_gaps(self) -> None:
+        """Refuses any missing return, and says what a job can do about it."""
         if gaps := self.describe_gaps():
             closed = any(name in self.closures for name in self.assets)
             raise InvalidRequestError(
@@ -165,6 +197,7 @@ class Panel:
             )
 
     def describe_gaps(self) -> str:
+        """The first few `gap_places`, for a message; empty if there are none."""
         return name_some(self.gap_places())
 
     @shared
@@ -184,6 +217,10 @@ class Panel:
         return places
 
     def summary(self) -> DatasetSummary:
+        """What was understood: the columns, span, frequency, notes and each asset's figures."""
+        figures = dict(
+            zip(self.assets, statistics(self.returns, self.label, self.rates), strict=True)
+        )
         return DatasetSummary(
             assets=self.holdable,
             benchmarks=list(self.benchmarks),
@@ -194,7 +231,7 @@ class Panel:
             periods_per_year=self.periods_per_year,
             frequency=frequency_name(self.periods_per_year),
             notes=list(self.notes),
-            statistics=statistics(self),
+            statistics={name: figures[name] for name in self.return_columns},
         )
 
     def to_frame(self) -> pd.DataFrame:
@@ -222,6 +259,7 @@ class Panel:
 
 
 def require_size(periods: int, assets: int) -> None:
+    """Refuses a table that is past the limits on its size."""
     if periods > MOST_PERIODS or assets > MOST_ASSETS or periods * assets > MOST_CELLS:
         raise InvalidDataError(
             f"The table has {periods:,} periods and {assets:,} assets; the limits are "

@@ -1,12 +1,16 @@
 """What was noticed about a data set, kept so that a job hears only of what it uses."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 GAPS = "The data set has gaps"
 EXCESS = "These look like excess returns, which cannot be held until risk_free is added to them"
+CARRIED = "These columns kept their last value on days when their market was closed"
+SPANS_GAP = "These returns reach back over a gap, so jobs and compounding take them as gaps too"
+UNFINISHED = "The last row covers only part of its period, and counts as a whole one"
+# These texts are stored with data sets, and the code finds its remarks again by them.
 
 _MOST_PLACES = 40
 
@@ -28,17 +32,26 @@ class Remark:
     at: Any = None
 
     def is_about(self, assets: Container[str], first: str | int, last: str | int) -> bool:
+        """Whether it concerns any of `assets`, from the row labelled `first` to `last`."""
         chosen = self.asset is None or self.asset in assets
         return chosen and (self.at is None or first <= self.at <= last)
 
     def renaming(self, old: str, new: str) -> "Remark":
-        """A `place` has the name of its asset at one end."""
+        """The remark after its asset is renamed. A `place` has that name at its start or end."""
         if self.asset != old:
             return self
         place = re.sub(
             f"^{re.escape(old)}(?= at |$)|(?<= of ){re.escape(old)}$", lambda _: new, self.place
         )
         return replace(self, place=place, asset=new)
+
+
+def redated(
+    remarks: Sequence[Remark], old: Sequence[object], new: Sequence[object]
+) -> list[Remark]:
+    """Moves remarks on the rows labelled `old` to those labelled `new`, and drops other rows'."""
+    moved = dict(zip(old, new, strict=True)) | {None: None}
+    return [replace(remark, at=moved[remark.at]) for remark in remarks if remark.at in moved]
 
 
 def as_notes(

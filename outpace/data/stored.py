@@ -24,6 +24,8 @@ def stored_parts(panel: Panel) -> list[memoryview]:
         "benchmarks": panel.benchmarks,
         "remarks": [astuple(remark) for remark in panel.remarks],
         "opened": panel.opened,
+        "opening_signals": panel.opening_signals,
+        "rate_is_measured": panel.rate_is_measured,
         "closures": panel.closures,
     }
     tensors: dict[str, tuple[str, NDArray[Any]]] = {
@@ -42,6 +44,7 @@ def stored_parts(panel: Panel) -> list[memoryview]:
 
 
 def load_panel(content: bytes) -> Panel:
+    """Opens what `stored_parts` wrote, in this version or any earlier one."""
     tensors = safetensors.numpy.load(content)
     header = json.loads(tensors["header"].tobytes())
     dates = tensors["days"].astype("datetime64[D]") if "days" in tensors else None
@@ -57,5 +60,7 @@ def load_panel(content: bytes) -> Panel:
         signals=tuple(header["signals"]),
         benchmarks=tuple(header.get("benchmarks", ())),
         opened=header.get("opened"),
+        opening_signals=header.get("opening_signals", {}),
+        rate_is_measured=header.get("rate_is_measured", False),
         closures=header.get("closures", {}),
     )

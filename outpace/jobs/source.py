@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from outpace.data.gaps import Uses, settle
+from outpace.data.gaps import Uses, rate_between, settle
 from outpace.data.panel import Panel
 from outpace.errors import InvalidRequestError, NotFoundError
 from outpace.policies.protocols import Policy
@@ -54,8 +54,11 @@ def plan_on_data(
     if (panel := found(source.dataset, request.data.dataset, "/data/dataset")) is None:
         raise InvalidRequestError("Name a data set.", "/data/dataset")
     data, settled = settle(request.data, panel, uses(panel))
-    plan = make(request.model_copy(update={"data": data}), settled)
-    if settled.returns.shape == panel.returns.shape:
+    selected = request.model_copy(update={"data": data})
+    plan = make(selected, settled)
+    if (rate := rate_between(settled, plan.request.data)) != settled.periods_per_year:
+        plan = make(selected, replace(settled, periods_per_year=rate))
+    elif settled.returns.shape == panel.returns.shape:
         return plan
     # The selection stays as it was sent, so that a worker cuts the same, and warns of it too.
     return replace(plan, request=plan.request.model_copy(update={"data": request.data}))

@@ -11,7 +11,7 @@ from outpace.data.panel import Panel
 from outpace.errors import InvalidRequestError, require_function
 from outpace.mandate.cash_flows import Funding, read_funding
 from outpace.mandate.costs import read_costs
-from outpace.mandate.dates import evenly_spaced, periods_in
+from outpace.mandate.dates import evenly_spaced, periods_in, trades_a_year
 from outpace.mandate.limits import read_limits
 from outpace.mandate.region import find_region
 from outpace.rollout.layout import Architecture
@@ -70,7 +70,8 @@ def make_plan(request: RcnnRequest, panel: Panel | None) -> Plan:
         {name for name, weight in benchmark.items() if weight} - set(assets),
     )
     history = select_history(request, panel, held + sorted(others))
-    rebalances = request.rebalances_per_year or min(12, panel.periods_per_year)
+    asked = request.rebalances_per_year or min(12, panel.periods_per_year)
+    rebalances = trades_a_year(asked, panel.periods_per_year)
     dates = _rebalancing_dates(request.horizon_years, rebalances, panel.periods_per_year)
     times = request.horizon_years * dates / dates[-1]
     architecture = _architecture(request, held, steps=len(dates) - 1)

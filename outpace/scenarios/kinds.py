@@ -10,7 +10,6 @@ from outpace.scenarios.historical import HistoricalSource
 from outpace.scenarios.history import History
 from outpace.scenarios.models import ParametricSource
 from outpace.scenarios.source import ScenarioSource
-from outpace.specs.data import DataSelection
 from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.scenarios import CustomScenarios, Resampled
 
@@ -26,7 +25,7 @@ def open_scenarios(
                 "Name a data set, or use parametric scenarios.", "/data/dataset"
             )
         return panel, partial(HistoricalSource.of, settings)
-    if request.data != DataSelection(assets=request.data.assets):
+    if not request.data.has_only_assets():
         raise InvalidRequestError(
             "A model's scenarios use no data set, so leave out dataset, start and end.", "/data"
         )

@@ -83,7 +83,7 @@ class WalkForward(Spec):
     def _has_one_thing_to_fit(self) -> Self:
         if (self.allocator is None) == (self.job is None):
             raise ValueError("Give either allocator or job")
-        if self.job and self.job.data != DataSelection(assets=self.job.data.assets):
+        if self.job and not self.job.data.has_only_assets():
             raise ValueError("The job takes the backtest's data; of its data, give only assets")
         return self
 

@@ -45,8 +45,10 @@ class ReadOptions(Spec):
 
 
 class Derivation(Spec):
-    """What to do beside joining by date. Adding the risk-free rate is first, deflating last."""
+    """The steps, in order: combine, add the risk-free return, compound, deflate."""
 
+    combine: Literal["join", "append"] = "join"
+    """`join` sets columns side by side. `append` adds later rows; rows in both must agree."""
     periods_per_year: float | None = Field(None, ge=0.1, le=366)
     """A lower frequency to compound to, such as 12. Needed to join data of several frequencies."""
     deflate_by: Name | None = None
@@ -58,8 +60,10 @@ class Derivation(Spec):
 
 
 class DeriveRequest(Derivation):
+    """Makes a new data set from stored ones."""
+
     datasets: Names = Field(max_length=1000)
-    """Ids of the data sets to start from. Several are joined by date."""
+    """Ids of the data sets to start from. Several are combined as `combine` says."""
     name: Name | None = None
     """A label of your own."""
 
@@ -72,14 +76,14 @@ class Span(Spec):
     end: str | int
     """The last period."""
     periods: int
-    """How many rows."""
+    """The number of rows from `start` to `end`."""
 
 
 class AssetStatistics(Spec):
     """Over the periods in which the asset has a return. A figure is null where it has too few."""
 
     annual_return: float | None
-    """Compounded."""
+    """Compound return a year, as a decimal."""
     volatility: float | None
     """Annualised standard deviation."""
     periods: int
@@ -91,6 +95,8 @@ class AssetStatistics(Spec):
 
 
 class DatasetSummary(Spec):
+    """What was understood of the data."""
+
     assets: list[str]
     """The columns that a job may hold by default."""
     benchmarks: list[str] = Field([])
@@ -98,13 +104,13 @@ class DatasetSummary(Spec):
     signals: list[str]
     """The columns that are neither prices nor returns."""
     periods: int
-    """How many rows."""
+    """The number of rows of returns."""
     start: str | None
     """Date of the first return; null for undated data."""
     end: str | None
     """Date of the last return."""
     periods_per_year: float
-    """Periods of the data in a year."""
+    """Rows in a year: as the dates show, such as 252 or 243 for daily data, unless it was given."""
     frequency: Frequency = "other"
     """`periods_per_year` in a word."""
     notes: list[str]
@@ -114,13 +120,17 @@ class DatasetSummary(Spec):
 
 
 class ReturnsTable(Spec):
+    """A data set's returns and signals, a list for each column."""
+
     dates: list[str] | None
-    """Of each period's end; null for undated data."""
+    """The date of each row, as 2001-07-31; null for undated data."""
     returns: dict[str, list[float | None]]
     """Simple decimal returns by asset; null marks a gap."""
 
 
 class DataSelection(Spec):
+    """The data set that a job runs on, and which of its columns and rows."""
+
     dataset: Name | None = None
     """Id of a data set. Required, except with parametric scenarios or a DataFrame."""
     assets: Names | None = None
@@ -131,5 +141,9 @@ class DataSelection(Spec):
     """Last period, inclusive, in the form of `start`."""
     gaps: Literal["refuse", "trim_dates", "drop_assets"] = "refuse"
     """Where returns are missing: keep the longest run of complete dates, or the complete assets."""
-    carry_prices: bool = False
-    """In daily data, whether an asset keeps its last price while its market is closed."""
+    carry_prices: bool = True
+    """An asset keeps its last price on closed days. False matters only on data from before 0.3."""
+
+    def has_only_assets(self) -> bool:
+        """Whether it names no data set, dates or rule for gaps."""
+        return (self.dataset, self.start, self.end, self.gaps) == (None, None, None, "refuse")

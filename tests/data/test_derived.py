@@ -43,7 +43,13 @@ def test_a_return_over_two_months_is_not_set_beside_one(history):
     levels = (1 + history).cumprod()
     skipping = levels[["bonds"]].drop(levels.index[50])
     joined = outpace.derive([panel(levels[["stocks"]], "prices"), panel(skipping, "prices")])
-    assert np.flatnonzero(np.isnan(joined.returns[:, 1])).tolist() == [49, 50]
+    assert np.nanprod(1 + joined.returns[:, 1]) == pytest.approx((1 + history["bonds"][1:]).prod())
+    mix = {"type": "constant", "weights": {"stocks": 0.5, "bonds": 0.5}}
+    job = {"kind": "backtest", "strategies": {"s": mix}}
+    with pytest.raises(OutpaceError, match=r"bonds \(2 from 2004-03-31 to 2004-04-30"):
+        outpace.run(job, stored_and_loaded(joined))
+    quarters = outpace.derive(joined, periods_per_year=4).to_frame()["bonds"]
+    assert list(quarters.index[quarters.isna()].astype(str)) == ["2004-03-31", "2004-06-30"]
 
 
 @pytest.mark.parametrize(("rule", "per_year"), [("W-FRI", 52), ("BME", 12), ("BQE", 4), ("BYE", 1)])
@@ -110,7 +116,7 @@ def test_a_split_is_still_noted_after_compounding(prices):
         ("monthly undated_signal", {"deflate_by": "x"}, "Joining needs dates"),
         ("undated_signal", {"deflate_by": "x"}, "does not look like a price index"),
         ("monthly", {"excess": ["stocks"]}, "needs a risk_free"),
-        ("monthly daily", {"risk_free": "bills", "excess": ["us"]}, "no column 'us'"),
+        ("monthly daily", {"risk_free": "bills", "excess": ["us"]}, "same frequency"),
     ],
 )
 def test_a_derivation_that_cannot_be_right_is_refused(history, prices, sources, steps, cause):

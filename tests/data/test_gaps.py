@@ -1,7 +1,6 @@
 """What a job does with gaps, and which notes it is warned of."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import outpace
@@ -65,20 +64,6 @@ def test_the_filled_request_gives_the_same_result_and_warning(gapped, quick_job,
 def test_an_asset_that_the_job_names_is_never_dropped(gapped):
     with pytest.raises(InvalidRequestError, match="Returns are missing: bonds"):
         backtest(gapped, gaps="drop_assets")
-
-
-def test_carried_prices_give_the_wealth_of_the_last_known_price():
-    days = pd.bdate_range("2020", periods=60)
-    moves = np.random.default_rng(0).normal(0, 0.01, (60, 2))
-    prices = pd.DataFrame(np.exp(moves.cumsum(axis=0)) * 50, days, ["stocks", "bonds"])
-    prices.iloc[[10, 11, 13, 30], 1] = np.nan
-    panel = outpace.read(prices, values="prices")
-    with pytest.raises(InvalidRequestError, match="carry_prices"):
-        backtest(panel)
-    found = backtest(panel, carry_prices=True).result
-    expected = backtest(outpace.read(prices.ffill(), values="prices")).result
-    assert found.strategies["s"].wealth == pytest.approx(expected.strategies["s"].wealth)
-    assert "market was closed: bonds." in found.warnings[0]
 
 
 def test_a_job_is_warned_only_of_the_rows_and_columns_that_it_uses(history):

@@ -159,8 +159,8 @@ def test_files_with_other_holidays_join_as_one_wide_file_would():
     prices.iloc[:5, 0] = prices.iloc[10:12, 0] = prices.iloc[20, 1] = np.nan
     files = zipped({f"{name}.csv": prices[[name]].dropna().to_csv() for name in prices})
     joined, wide = read(files, "prices"), read(prices.to_csv(), "prices")
-    assert_returns(joined, prices)
-    assert (joined.closures, joined.notes) == (wide.closures, wide.notes)
+    assert_returns(joined, prices.ffill())
+    assert joined.summary().notes == wide.summary().notes
 
 
 def test_a_fault_in_one_of_several_files_names_it():

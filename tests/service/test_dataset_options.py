@@ -3,12 +3,14 @@
 import json
 from dataclasses import replace
 
+import pandas as pd
 from sqlalchemy import make_url, select
 
 from app.store import datasets
 from app.store.database import connect, open_database
 from app.store.tables import DatasetRow
 from outpace.data.samples import SAMPLES
+from tests.data.test_closures import HOLIDAY_FILES
 from tests.service.test_cli import command
 
 
@@ -24,6 +26,30 @@ def test_benchmarks_are_marked_through_every_door(server, history, tmp_path, mon
     ):
         assert (dataset["assets"], dataset["benchmarks"]) == (["bills"], ["stocks", "bonds"])
     assert "Benchmarks: stocks, bonds" in command(f"show dataset {dataset['id']}").stdout
+
+
+def test_rows_are_appended_through_every_door(server, history, monkeypatch):
+    monkeypatch.setenv("OUTPACE_URL", str(server.http.base_url))
+    client = server.client
+    ids = [client.upload(part).id for part in (history[:200], history[197:])]
+    body = {"datasets": ids, "combine": "append"}
+    for id in (
+        server.http.post("/datasets/derived", json=body).json()["id"],
+        client.derive(ids, combine="append").id,
+        command(f"derive {ids[0]} {ids[1]} --combine append -q").stdout.strip(),
+    ):
+        pd.testing.assert_frame_equal(
+            client.returns(id), history, check_freq=False, check_index_type=False
+        )
+    body["datasets"][1] = client.upload(history[197:] + 0.01).id
+    reply = server.http.post("/datasets/derived", json=body)
+    assert (reply.status_code, "stocks at 2016-06-30" in reply.json()["detail"]) == (422, True)
+
+
+def test_a_download_keeps_the_move_across_a_closed_day(server):
+    dataset = server.client.upload(HOLIDAY_FILES, values="prices")
+    returns = server.client.returns(dataset)["holiday_home"]
+    assert returns["2023-05-09":"2023-05-10"].round(12).tolist() == [0, 0.1]
 
 
 def test_a_sample_stored_by_an_earlier_version_gets_its_index_marked(tmp_path):

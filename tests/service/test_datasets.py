@@ -48,6 +48,13 @@ def returns_of(http, dataset):
     return pd.DataFrame(table["returns"], table["dates"], dtype=float)
 
 
+def over_closed_days(prices):
+    """A price is carried over a gap if the next comes within 11 days."""
+    days = prices.notna().mul(pd.to_datetime(prices.index).to_julian_date(), axis=0)
+    days = days.where(prices.notna())
+    return prices.ffill().where(days.bfill() - days.ffill() <= 11)
+
+
 def test_every_real_file_gives_the_figures_that_it_holds(roomy, market_files):
     paths = [*market_files.glob("*.csv"), *(market_files / "exports").iterdir()]
     assert len(paths) >= 23
@@ -55,6 +62,8 @@ def test_every_real_file_gives_the_figures_that_it_holds(roomy, market_files):
         values = "returns" if re.search("returns|us_monthly|french|crsp", path.name) else "prices"
         found = returns_of(roomy, upload_as_told(roomy, path, values))
         held = market_data.EXPORTS.get(path.name, market_data.read)(path.name)
+        if "daily_prices" in path.name:
+            held = over_closed_days(held)
         expected = pd.DataFrame((held / held.shift() - 1)[1:] if values == "prices" else held)
         np.testing.assert_allclose(found, expected, atol=1e-12, err_msg=path.name)
         if expected.index.dtype.kind != "i":

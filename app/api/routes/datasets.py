@@ -91,7 +91,7 @@ async def upload_dataset(
 
 @router.post("/derived", status_code=201, response_model=Dataset)
 async def derive_dataset(body: DeriveRequest, owner: Owner, request: Request) -> Response:
-    """Joins, compounds, deflates or funds data sets. The result does not depend on them."""
+    """Joins, appends, compounds, deflates or funds data sets, to make an independent new one."""
     sources = await in_transaction(request, datasets.load_sources, owner, body.datasets)
     return await _store(request, owner, body.name, partial(derive, sources, body))
 

@@ -1,7 +1,7 @@
 // The fields that several kinds of job have, with defaults that suit the data set.
 
 import { counted, returnColumns } from "../words.js";
-import { checkbox, number, select, someNames, text } from "./controls.js";
+import { number, select, someNames, text } from "./controls.js";
 import { field } from "./form.js";
 
 const INDEX_LIKE = /^\^|index|benchmark|market|^(spy|spx|s&?p ?500)$/i;
@@ -31,13 +31,11 @@ export function gapFields(dataset, usual) {
     ["drop_assets", "Leave out the assets with gaps"],
     ["refuse", "Refuse to run"],
   ];
-  const carry = checkbox("Keep the last price while an asset's market is closed", gapped.length > 0);
   return [
     field("/data/gaps", "Where returns are missing", select(policies, gapped.length ? usual : "refuse"), {
       hint: `Gaps in ${gapped.length} of ${counted(returnColumns(dataset).length, "asset")}.`,
       blamedFor: "/data",
     }),
-    dataset.frequency === "daily" && field("/data/carry_prices", "Holidays", carry),
   ];
 }
 

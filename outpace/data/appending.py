@@ -161,7 +161,7 @@ def _across_the_seam(earlier: Dates, first: np.datetime64, later: Panel) -> list
     if later.opened:
         ends = np.array([last, later.opened], last.dtype)
         periods = None if is_daily(rate) else period_numbers(ends, rate)
-        is_hole = np.diff(ends.astype(int) if periods is None else periods)[0] > 0
+        is_hole = np.diff(ends.astype(int) if periods is None else periods)[0] != 0
     if is_hole:
         start = f"has its first price at {later.opened}" if later.opened else f"begins at {first}"
         lacking = f"the price of {last}" if later.opened else "the rows between"

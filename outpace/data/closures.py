@@ -55,9 +55,9 @@ def closed_rows(table: Panel, has_prices: bool) -> NDArray[np.bool_]:
 
 def with_levels_carried(table: Panel, has_prices: bool) -> Panel:
     """Prices and signals keep their last value over closed days. The array is changed in place."""
-    if table.dates is None or not is_daily(table.periods_per_year):
-        return table
     levels = np.isin(table.assets, table.signals) | has_prices
+    if table.dates is None or not is_daily(table.periods_per_year) or not levels.any():
+        return table
     rows, columns, before = closed_cells(~np.isnan(table.returns) & levels, table.dates)
     if len(rows):
         table.returns[rows, columns] = table.returns[before, columns]

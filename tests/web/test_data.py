@@ -48,3 +48,18 @@ def test_data_sets_of_two_frequencies_are_combined(user):
     user.field("Frequency").select_option("Monthly")
     user.press("Make the data set")
     expect(user.page.locator("tbody tr")).to_have_count(25)
+
+
+def test_an_index_is_marked_and_later_rows_are_appended(user, server, history):
+    server.client.upload(history[190:], name="Later rows")
+    user.unfold("How to read it")
+    user.field("Columns that are benchmarks").fill("stocks")
+    user.upload({"Earlier rows.csv": history[:200].to_csv()}, "Returns")
+    expect(user.page.locator("tbody tr")).to_have_count(3)
+    user.page.goto(user.page.url.split("#")[0] + "#/derive")
+    for name in "Earlier rows", "Later rows":
+        user.page.get_by_label(name).check()
+    user.field("Combine").select_option("Append: later rows after earlier ones")
+    user.press("Make the data set")
+    expect(user.page.locator("tr", has_text="stocks")).to_contain_text("240")
+    user.sees("Benchmarks")

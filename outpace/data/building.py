@@ -55,14 +55,14 @@ def as_panel(figures: Figures, options: ReadOptions) -> Panel | None:
     has_prices = options.values == "prices"
     given = with_live_rows_merged(_without_closed_rows(given, has_prices), has_prices)
     _require_rate(given)
-    given = closures.with_levels_carried(given, has_prices)
+    given = closures.with_closed_days_filled(given, has_prices)
     given = given.remarking(*findings.uneven_rows(given))
     if has_prices:
-        levels, panel = given.extremes, closures.with_last_weekend_carried(_from_prices(given))
+        levels, panel = given.extremes, _from_prices(given)
         doubts = plausibility.check_prices(panel, levels, options)
     else:
         panel, doubts = given, plausibility.check_returns(given, figures.with_sign, options)
-    return panel.remarking(*doubts, *findings.jumps(panel))
+    return closures.with_last_weekend_carried(panel).remarking(*doubts, *findings.jumps(panel))
 
 
 def finished(panels: Sequence[Panel], options: ReadOptions) -> Panel:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from outpace.data.dates import LONGEST_CLOSURE_DAYS, Dates, is_daily
@@ -46,22 +47,55 @@ def closed_rows(table: Panel, has_prices: bool) -> NDArray[np.bool_]:
         outside = np.maximum(first - table.dates, table.dates - last).astype(int)
         closed |= (outside > 0) & (outside.max() <= LONGEST_CLOSURE_DAYS)
     elif table.return_columns:
-        # Returns worked out row by row across an empty price also lack the next working day's, and
-        # so its move. A lone empty row, or a run that ends on a weekend, shows that these were not.
-        ends = closed & ~np.append(closed[1:], False)
-        closed &= (ends & (~np.append(False, closed[:-1]) | ~np.is_busday(table.dates))).any()
+        closed &= _keeps_moves(closed[:, None], table.dates)
     return closed
 
 
-def with_levels_carried(table: Panel, has_prices: bool) -> Panel:
-    """Prices and signals keep their last value over closed days. The array is changed in place."""
-    levels = np.isin(table.assets, table.signals) | has_prices
-    if table.dates is None or not is_daily(table.periods_per_year) or not levels.any():
+def with_closed_days_filled(table: Panel, has_prices: bool) -> Panel:
+    """Prices and signals keep their last value over closed days, and returns are 0 on them.
+
+    The table's array is changed in place.
+    """
+    if table.dates is None or not is_daily(table.periods_per_year):
         return table
-    rows, columns, before = closed_cells(~np.isnan(table.returns) & levels, table.dates)
-    if len(rows):
-        table.returns[rows, columns] = table.returns[before, columns]
+    known = ~np.isnan(table.returns)
+    rows, columns, before = closed_cells(known, table.dates)
+    if not len(rows):
+        return table
+    levels = np.isin(table.assets, table.signals) | has_prices
+    filled = levels.copy()
+    if not has_prices:
+        empty = np.zeros_like(known)
+        empty[rows, columns] = True
+        filled |= _keeps_moves(empty, table.dates) & _has_holidays(empty, known, table.dates)
+    rows, columns, before = (each[filled[columns]] for each in (rows, columns, before))
+    table.returns[rows, columns] = np.where(levels[columns], table.returns[before, columns], 0)
     return table.remarking(*carried_remarks(table.assets[at] for at in np.unique(columns)))
+
+
+def _keeps_moves(empty: NDArray[np.bool_], dates: Dates) -> NDArray[np.bool_]:
+    """For each column of returns, whether those after its `empty` cells seem to span them.
+
+    Returns worked out row by row across an empty price also lack the next working day's, and so its
+    move. A lone empty cell, or a run that ends on a weekend, shows that these were not.
+    """
+    ends = empty[1:-1] & ~empty[2:]
+    return np.asarray((ends & (~empty[:-2] | ~np.is_busday(dates[1:-1, None]))).any(axis=0))
+
+
+def _has_holidays(
+    empty: NDArray[np.bool_], known: NDArray[np.bool_], dates: Dates
+) -> NDArray[np.bool_]:
+    """For each column, whether it is always empty on a weekend day or on one date of the year.
+
+    That tells a market's closed days from figures that are merely missing.
+    """
+    index = pd.DatetimeIndex(dates)
+    days = np.where(np.is_busday(dates), 100 * index.month + index.day, index.day_of_week)
+    found = np.zeros(empty.shape[1], bool)
+    for day in np.unique(days):
+        found |= (empty[days == day].sum(axis=0) >= 2) & ~known[days == day].any(axis=0)
+    return found
 
 
 def with_last_weekend_carried(panel: Panel) -> Panel:

@@ -13,12 +13,15 @@ from outpace.specs.data import ReadOptions
 
 @dataclass(frozen=True)
 class Sample:
+    """A data set that every service has. `notes` become warnings of the jobs on it."""
+
     name: str
     load: Callable[[], pd.DataFrame]
     notes: tuple[str, ...] = ()
     benchmarks: tuple[str, ...] = ()
 
     def panel(self) -> Panel:
+        """Builds it from the library that ships its data."""
         options = ReadOptions(values="returns", benchmarks=list(self.benchmarks))
         return from_frame(self.load(), options).remarking(*map(Remark, self.notes))
 

@@ -92,6 +92,17 @@ def test_a_stock_and_a_seven_day_ticker_join_daily():
     np.testing.assert_allclose(working_days, expected, atol=1e-14)
 
 
+@pytest.mark.parametrize("calendar", ["D", "B"])
+def test_returns_of_two_calendars_side_by_side_are_read_as_their_join(calendar):
+    stock = prices_on(us_days("2016-01-04", "2018-06-29"), "stock")
+    other = prices_on(pd.date_range("2016-01-04", "2018-07-01", freq=calendar), "other", 1)
+    frame = other.pct_change().join(stock.pct_change())[1:]
+    joined = outpace.derive([read_prices(other), read_prices(stock)])
+    np.testing.assert_allclose(outpace.read(frame, values="returns").returns, joined.returns)
+    frame.iloc[[10, 50, 300], 0] = np.nan
+    assert "other (3 from" in outpace.read(frame, values="returns").notes[0]
+
+
 def test_a_signal_keeps_its_last_value_and_the_frame_is_left_as_it_was():
     frame = pd.DataFrame(
         {"a": 0.001, "rate": [1, 2, np.nan, 4, 5]}, pd.bdate_range("2020", periods=5)

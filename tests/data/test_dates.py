@@ -87,6 +87,12 @@ def test_252_means_every_day_of_any_five_day_market(days):
     assert backtest(panel, ["a", "b"], month).result.strategies["s"].distribution
 
 
+def test_a_policy_s_paths_grow_by_the_calendar(quick_job):
+    panel = read_prices(growing(ASIAN_DAYS, "stocks").join(growing(ASIAN_DAYS, "bonds")))
+    result = outpace.run(quick_job | {"holdout_fraction": 0}, panel).result
+    assert result.resampled.median_annual_return == pytest.approx(0.1, abs=1e-3)
+
+
 def test_a_policy_is_tested_on_later_days_of_another_rate(quick_job):
     earlier, later = (
         read_prices(prices_on(days, "stocks").join(prices_on(days, "bonds", 1)))

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 import yaml
 
+from outpace.data.reading.decoding import decode
 from outpace.errors import InvalidDataError, InvalidRequestError, json_pointer
 from outpace.specs.kinds import JobRequest
 from outpace.specs.parsing import parse
@@ -83,12 +84,8 @@ def _read(path: Path, check: Callable[[dict[str, Any]], object]) -> Any:
 
 
 def _unicode(content: bytes) -> bytes:
-    if content.isascii():  # The usual case is spared the half second in which the readers load.
-        return content
-    from outpace.data.reading.text import as_utf8
-
     try:
-        return as_utf8(content, None)[0]
+        return decode(content)[0].encode()
     except InvalidDataError:
         raise UnicodeError from None
 

@@ -17,7 +17,7 @@ MOST_BYTES = 2**29
 _DEEPEST = 3
 _STEP = 2**22
 _DATA_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".dat", ".xlsx", ".xlsm", ".xls", ".parquet"}
-_DATA_SUFFIXES |= {".pq", ".json", ".jsonl", ".ndjson", ".gz", ".zip"}
+_DATA_SUFFIXES |= {".xlsb", ".ods", ".pq", ".json", ".jsonl", ".ndjson", ".gz", ".zip"}
 _PAPERS = "readme", "license", "licence", "notice"
 
 
@@ -44,32 +44,43 @@ class Allowance:
         self._limit, self._spent = limit, 0
 
     def spend(self, size: int) -> None:
+        """Counts `size` more bytes, and refuses the upload once they pass the limit."""
         self._spent += size
         if self._spent > self._limit:
             raise InvalidDataError(f"The file expands past the limit of {self._limit:,} bytes.")
 
 
 def is_zip(content: bytes) -> bool:
+    """By its first bytes. Most kinds of workbook are zips."""
     return content.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
-def unpacked(file: File, allowance: Allowance, depth: int = 0) -> list[File]:
-    """The files of data in an archive, or the file itself. A workbook is a zip, and stays whole."""
+def unpacked(file: File, allowance: Allowance, skipped: list[str], depth: int = 0) -> list[File]:
+    """The files of data in an archive, or the file itself. A workbook is a zip, and stays whole.
+
+    The names of files of other kinds are added to `skipped`, except for a README or a licence.
+    """
     if depth > _DEEPEST:
         raise InvalidDataError(f"The archives are nested more than {_DEEPEST} deep.")
     if file.content.startswith(b"\x1f\x8b"):
         inner = [File(_gunzipped(file.content, allowance), file.name or _gzip_name(file.content))]
     elif is_zip(file.content) and not _is_workbook(file.content):
-        inner = [each for each in members(file.content, allowance) if not _is_hidden(each)]
-        inner = [each for each in inner if _is_data(each)] or inner
+        shown = [each for each in members(file.content, allowance) if not _is_hidden(each)]
+        shown = [each for each in shown if not _path(each).name.startswith(_PAPERS)] or shown
+        if inner := [each for each in shown if _path(each).suffix in _DATA_SUFFIXES]:
+            skipped += [
+                str(each.name) for each in shown if _path(each).suffix not in _DATA_SUFFIXES
+            ]
+        inner = inner or shown
         if not inner:
             raise InvalidDataError("The zip holds no file.")
     else:
         return [file]
-    return [each for member in inner for each in unpacked(member, allowance, depth + 1)]
+    return [each for member in inner for each in unpacked(member, allowance, skipped, depth + 1)]
 
 
 def members(content: bytes, allowance: Allowance) -> Iterator[File]:
+    """Each file in a zip, once their declared sizes have passed the limit."""
     with _reading(), zipfile.ZipFile(io.BytesIO(content)) as archive:
         listed = [info for info in archive.infolist() if not info.filename.endswith("/")]
         if len(listed) > 2 * MOST_ASSETS:
@@ -105,9 +116,9 @@ def _reading() -> Iterator[None]:
 def _is_workbook(content: bytes) -> bool:
     with _reading(), zipfile.ZipFile(io.BytesIO(content)) as archive:
         names = set(archive.namelist())
-    if names & {"xl/workbook.bin", "META-INF/manifest.xml", "word/document.xml"}:
+    if "word/document.xml" in names:
         raise InvalidDataError("This kind of document is not read. Save it as xlsx or CSV.")
-    return "xl/workbook.xml" in names
+    return bool(names & {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"})
 
 
 def _gunzipped(content: bytes, allowance: Allowance) -> bytes:
@@ -131,6 +142,5 @@ def _is_hidden(file: File) -> bool:
     return "__MACOSX" in path.parts or path.name.startswith((".", "~$"))
 
 
-def _is_data(file: File) -> bool:
-    path = PurePosixPath((file.name or "").lower())
-    return path.suffix in _DATA_SUFFIXES and not path.name.startswith(_PAPERS)
+def _path(file: File) -> PurePosixPath:
+    return PurePosixPath((file.name or "").lower())

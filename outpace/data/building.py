@@ -13,6 +13,7 @@ from outpace.data.dates import Dates, is_daily, measured_rate
 from outpace.data.joining import join
 from outpace.data.panel import Panel
 from outpace.data.reading.figures import Figures
+from outpace.data.reading.words import CONTROL_SYMBOL
 from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError, name_some
 from outpace.specs.data import ReadOptions
@@ -29,6 +30,8 @@ def require_values(options: ReadOptions) -> None:
         )
     if options.values == "prices" and options.unit == "percent":
         raise InvalidDataError("unit=percent applies to returns; leave it out for prices.", "/unit")
+    if options.values == "prices" and options.return_type == "log":
+        raise InvalidDataError("return_type=log applies to returns, not prices.", "/return_type")
 
 
 def as_panel(figures: Figures, options: ReadOptions) -> Panel | None:
@@ -121,6 +124,10 @@ def _named(panel: Panel, name: str) -> Panel:
 
 def _check_names(names: Sequence[str]) -> None:
     for position, name in enumerate(names, 1):
+        if CONTROL_SYMBOL in name:
+            raise InvalidDataError(
+                f"The name {name!r} has a control character, shown as {CONTROL_SYMBOL}. Remove it."
+            )
         if not 0 < len(name) <= 200 or _UNWRITABLE.search(name):
             raise InvalidDataError(
                 f"Asset column {position} needs a name of 1 to 200 characters, on one line."

@@ -1,9 +1,9 @@
 """Panels from files."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
@@ -11,23 +11,26 @@ from outpace.data.archives import MOST_BYTES, Allowance, File, is_zip, unpacked
 from outpace.data.building import as_panel, finished, require_values
 from outpace.data.frames import frame_figures
 from outpace.data.panel import MOST_CELLS, Panel
-from outpace.data.reading import documents, workbooks
+from outpace.data.reading import json_forms, workbooks
 from outpace.data.reading.choosing import choose_table
+from outpace.data.reading.dataframes import frame_table, load_parquet
+from outpace.data.reading.decoding import WESTERN, decode
+from outpace.data.reading.delimited import text_grid
 from outpace.data.reading.figures import Figures
 from outpace.data.reading.grid import Grid, Table
 from outpace.data.reading.layouts import read_table
 from outpace.data.reading.tables import MOST_TABLES, find_tables
-from outpace.data.reading.text import as_utf8, tables_in_text
+from outpace.data.reading.words import clean_name
 from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError, OutpaceError
 from outpace.specs.data import ReadOptions
 
-_JSON_START = re.compile(rb'\s*(\{\s*("|\}|$)|\[\s*([-\d"\[\]{]|$))')
-_OTHER_FORMATS = {
-    rb"\xd0\xcf\x11\xe0": "an old or encrypted Excel file. Save it as xlsx or CSV",
-    rb"%PDF": "a PDF. Download the data as CSV or xlsx",
-    rb"(?i)\s*<(!doctype|html|\?xml|table)": "a web page or XML. Download the data as CSV or xlsx",
-}
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_JSON_START = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*([-\d"\[\]{]|$))')
+_MARKUP_START = re.compile(r"\s*<(!doctype|html|\?xml|table)", re.IGNORECASE)
+_WESTERN = (
+    f"The text is not Unicode, and was read as {WESTERN}. If names look wrong, give encoding."
+)
 
 
 def read_file(content: bytes, options: ReadOptions, name: str | None = None) -> Panel:
@@ -47,70 +50,124 @@ def read_files(
         label: The data set's name, for an asset that nothing else names.
         most_bytes: What archives may expand to.
     """
-    allowance = Allowance(most_bytes)
-    files = [each for file in files for each in unpacked(file, allowance)]
-    if picked := [
-        each for each in files if options.table and options.table in (each.name, each.stem)
-    ]:
-        files, options = picked, options.model_copy(update={"table": None})
-    panels: list[Panel] = []
-    cells = 0
-    for file in files:
-        with _blaming(file.name if len(files) > 1 else None):
-            settled, found = _read(file.content, options, file.stem or label, allowance)
-            panels += filter(None, (as_panel(figures, settled) for figures in found))
-        if (cells := cells + sum(figures.values.size for figures in found)) > MOST_CELLS:
-            raise InvalidDataError(f"The files hold over {MOST_CELLS:,} figures.")
-    return finished(panels, options)
+    return _with_sound_advice(partial(_joined, files, label, most_bytes), _cleaned(options))
 
 
 def read_frame(frame: pd.DataFrame, options: ReadOptions) -> Panel:
     """A DataFrame in any layout that a file may have."""
-    require_values(options)
-    found = read_table(documents.frame_table(frame), options, None)
-    return finished([*filter(None, (as_panel(each, options) for each in found))], options)
+
+    def read(options: ReadOptions) -> Panel:
+        require_values(options)
+        found = read_table(frame_table(frame), options, None)
+        return finished([*filter(None, (as_panel(each, options) for each in found))], options)
+
+    return _with_sound_advice(read, _cleaned(options))
 
 
-@contextmanager
-def _blaming(name: str | None) -> Iterator[None]:
+def _cleaned(options: ReadOptions) -> ReadOptions:
+    """The names in the options, spelled as those from files are."""
+    lists = {key: [*map(clean_name, names)] for key, names in options if isinstance(names, list)}
+    texts = {key: clean_name(name) for key, name in options if isinstance(name, str)}
+    return options.model_copy(update=lists | texts)
+
+
+def _with_sound_advice(read: Callable[[ReadOptions], Panel], options: ReadOptions) -> Panel:
+    """Reads. Advice to change `values` is tried before it is given, as it may only lead back."""
     try:
-        yield
-    except OutpaceError as error:
-        if name is None:
+        return read(options)
+    except InvalidDataError as error:
+        if not options.values or _pointer(error) != "/values":
             raise
-        pointer = error.errors[0].pointer if error.errors else None
-        raise type(error)(f"In {name[:200]!r}: {error.detail}", pointer) from None
+        first = error.with_traceback(None)  # Frees the first attempt's arrays.
+    other = "prices" if options.values == "returns" else "returns"
+    for unit in [None] if other == "prices" else [None, "percent"]:
+        try:
+            read(options.model_copy(update={"values": other, "unit": unit, "return_type": None}))
+        except OutpaceError as error:
+            if _pointer(error) in ("/values", "/unit", "/signals"):
+                second = error.detail
+                continue
+        raise first
+    one, two = (re.split(r"\. (?:Say|Leave|For) ", each)[0] for each in (first.detail, second))
+    raise InvalidDataError(
+        f"The figures are neither prices nor returns. As {options.values}: {one}. As {other}: "
+        f"{two}. Correct them or leave them empty, leave the column out of columns, or list it in "
+        "signals. If their size is all that is wrong, say unit=decimal.",
+        "/signals",
+    )
+
+
+def _pointer(error: OutpaceError) -> str | None:
+    return error.errors[0].pointer if error.errors else None
+
+
+def _joined(
+    files: Sequence[File], label: str | None, most_bytes: int, options: ReadOptions
+) -> Panel:
+    allowance = Allowance(most_bytes)
+    skipped: list[str] = []
+    files = [each for file in files for each in unpacked(file, allowance, skipped)]
+    wanted = options.table
+    if wanted and (picked := [each for each in files if wanted in _names_of(each)]):
+        files, options = picked, options.model_copy(update={"table": None})
+    panels: list[Panel] = []
+    cells = 0
+    for file in files:
+        try:
+            name = clean_name(file.stem or label or "") or None
+            settled, found = _read(file.content, options, name, allowance)
+            panels += filter(None, (as_panel(figures, settled) for figures in found))
+        except OutpaceError as error:
+            if len(files) == 1 or not file.name:
+                raise
+            raise type(error)(f"In {file.name[:200]!r}: {error.detail}", _pointer(error)) from None
+        if (cells := cells + sum(figures.values.size for figures in found)) > MOST_CELLS:
+            raise InvalidDataError(f"The files hold over {MOST_CELLS:,} figures.")
+    notes = _notes("These files are of no known kind, and were left out", skipped)
+    return finished(panels, options).remarking(*notes)
+
+
+def _names_of(file: File) -> list[str]:
+    return [clean_name(name) for name in (file.name, file.stem) if name]
+
+
+def _notes(text: str, names: Iterable[str]) -> list[Remark]:
+    return [Remark(text, False, clean_name(name)) for name in names]
 
 
 def _read(
     content: bytes, options: ReadOptions, name: str | None, allowance: Allowance
 ) -> tuple[ReadOptions, list[Figures]]:
     """Also returns the options, as JSON may say what its numbers are."""
-    remarks: tuple[Remark, ...] = ()
-    _refuse_other_formats(content)
-    if is_zip(content):
-        tables = _in_grids(workbooks.sheets(content, allowance))
+    notes: list[Remark] = []
+    if content.startswith(b"%PDF"):
+        raise InvalidDataError("The file is a PDF. Download the data as CSV or xlsx.")
+    if is_zip(content) or content.startswith(_OLD_EXCEL):
+        grids, hidden = workbooks.sheets(content, allowance)
+        tables = _tables_in(grids, options)
+        notes = _notes("These sheets are hidden, and were left out", hidden)
     elif content.startswith(b"PAR1"):
-        tables = [documents.frame_table(documents.load_parquet(content, allowance))]
+        tables = [frame_table(load_parquet(content, allowance))]
     else:
-        content, remarks = as_utf8(content, options.encoding)
-        if not _JSON_START.match(content):
+        text, encoding = decode(content, options.encoding)
+        notes = [Remark(_WESTERN, False)] * (encoding == WESTERN and not options.encoding)
+        if _MARKUP_START.match(text):
+            raise InvalidDataError(
+                "The file is a web page or XML, whatever its name. If a spreadsheet opens it, save "
+                "it as xlsx or CSV."
+            )
+        if not _JSON_START.match(text):
             require_values(options)
-            tables = tables_in_text(content, options)
-        elif own := documents.own_form(document := documents.load_json(content)):
+            tables = find_tables(text_grid(text), options.header)
+        elif own := json_forms.own_form(document := json_forms.load_json(text)):
             options = _with_values(options, own[0])
             return options, [frame_figures(own[1], options)]
-        elif not (tables := _in_grids(documents.json_grids(document))):
-            raise InvalidDataError(f"The JSON holds no table. {documents.JSON_FORM}")
+        elif not (tables := _tables_in(json_forms.json_grids(document), options)):
+            raise InvalidDataError(f"The JSON holds no table. {json_forms.JSON_FORM}")
+        del text
     require_values(options)
     table = choose_table(tables, options.table)
-    return options, read_table(replace(table, remarks=table.remarks + remarks), options, name)
-
-
-def _refuse_other_formats(content: bytes) -> None:
-    for start, what in _OTHER_FORMATS.items():
-        if re.match(start, content[:1000]):
-            raise InvalidDataError(f"The file is {what}.")
+    return options, [*read_table(replace(table, remarks=(*table.remarks, *notes)), options, name)]
 
 
 def _with_values(options: ReadOptions, values: str) -> ReadOptions:
@@ -121,19 +178,19 @@ def _with_values(options: ReadOptions, values: str) -> ReadOptions:
     return options.model_copy(update={"values": values})
 
 
-def _in_grids(grids: Iterator[Grid]) -> list[Table]:
+def _tables_in(grids: Iterable[Grid], options: ReadOptions) -> list[Table]:
     """A sheet of notes may have numbers and yet no table."""
-    tables, failures = [], []
+    tables, failures = [], {}
     for count, grid in enumerate(grids):
         if count == MOST_TABLES:
             raise InvalidDataError(f"The file holds over {MOST_TABLES} sheets or parts.")
         try:
-            tables += find_tables(grid)
+            tables += find_tables(grid, options.header)
         except InvalidDataError as error:
-            failures.append(error)
+            failures[grid.name] = error
     if failures and not tables:
-        raise failures[0]
-    skipped = tuple(
-        Remark(f"A sheet or part was left out. {each.detail}", False) for each in failures[:5]
-    )
-    return [replace(table, remarks=table.remarks + skipped) for table in tables]
+        raise next(iter(failures.values()))
+    notes = [
+        Remark(f"{name!r} was left out. {each.detail}", False) for name, each in failures.items()
+    ]
+    return [replace(table, remarks=(*table.remarks, *notes)) for table in tables]

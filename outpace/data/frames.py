@@ -4,11 +4,12 @@ import pandas as pd
 
 from outpace.data.building import as_panel, finished, require_values
 from outpace.data.panel import Panel
-from outpace.data.reading.documents import frame_table
-from outpace.data.reading.figures import Figures, read_figures
-from outpace.data.reading.numbers import proven_mark
-from outpace.data.reading.series import Series
-from outpace.data.reading.timeline import in_order, read_timeline
+from outpace.data.reading.columns import Part
+from outpace.data.reading.dataframes import frame_table
+from outpace.data.reading.figures import Figures, wide_figures
+from outpace.data.reading.headers import Heading
+from outpace.data.reading.timeline import read_timeline
+from outpace.data.reading.words import units_in
 from outpace.errors import InvalidDataError
 from outpace.specs.data import ReadOptions
 
@@ -20,16 +21,17 @@ def from_frame(frame: pd.DataFrame, options: ReadOptions) -> Panel:
 
 
 def frame_figures(frame: pd.DataFrame, options: ReadOptions) -> Figures:
+    """Every column as an asset under its own name, whatever that name may mean in a file."""
     if frame.index.nlevels > 1:
         raise InvalidDataError(
             "The index has several levels; pass the frame to outpace.read first."
         )
-    table = frame_table(frame)
-    timeline, columns = in_order(len(frame)), table.columns[-frame.shape[1] :]
-    if len(table.columns) > len(columns):
-        timeline = read_timeline(table.columns[0], table.rows, options.date_order)
-    names = [str(name).strip() for name in frame.columns]
-    series = [Series(name, name, column) for name, column in zip(names, columns, strict=True)]
-    return read_figures(
-        table, timeline, series, options, options.decimal_mark or proven_mark(columns)
-    )
+    grid = frame_table(frame).grid
+    time = [0] * (grid.width - frame.shape[1])
+    names = {at: str(name).strip() for at, name in enumerate(frame.columns, len(time))}
+    headings = [Heading("")] * len(time)
+    headings += [
+        Heading(name, "", frozenset(units_in(name) - {"percent"})) for name in names.values()
+    ]
+    part = Part(grid, headings, time, [*names])
+    return wide_figures(part, read_timeline(grid, time, options), names, options)

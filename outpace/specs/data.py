@@ -18,6 +18,8 @@ class ReadOptions(Spec):
     """What the numbers are. Required, except for JSON whose key says it."""
     unit: Literal["decimal", "percent"] | None = None
     """Unit of returns. Left out, they are decimals, and a column that plainly is not is refused."""
+    return_type: Literal["simple", "log"] | None = None
+    """Logarithmic returns are converted. Left out, they are simple, unless a name says log."""
     periods_per_year: float | None = Field(None, ge=0.1, le=366)
     """Rows in a year. Read from the dates, and needed where there are none."""
     signals: list[Name] = Field([])
@@ -30,6 +32,8 @@ class ReadOptions(Spec):
     """Name for the one asset in a file. By default, the file's name, else the data set's."""
     table: Name | None = None
     """Which of several tables, sheets or archived files to read: its name, or its number from 1."""
+    header: bool = True
+    """Whether a row names the columns. With false, they are numbered from 1."""
     date_column: Name | None = None
     """The column of dates, where that is unclear."""
     asset_column: Name | None = None
@@ -38,6 +42,8 @@ class ReadOptions(Spec):
     """In a long or an open-high-low-close table, the column to read."""
     date_order: Literal["day_first", "month_first", "year_first"] | None = None
     """How to read 01/02/03, where the whole column does not settle it."""
+    time_zone: Name | None = None
+    """The market's zone, such as Asia/Tokyo. Times in UTC or with an offset get its days."""
     decimal_mark: Literal["point", "comma"] | None = None
     """How to read 1.234 and 1,234, where the whole table does not settle it."""
     encoding: Name | None = None

@@ -9,7 +9,6 @@ from arch.data import frenchdata
 import outpace
 from outpace.data.export import write_csv
 from outpace.data.frames import from_frame
-from outpace.data.reading import text
 from outpace.data.samples import SAMPLES
 from outpace.errors import InvalidDataError
 from outpace.specs.data import ReadOptions
@@ -192,25 +191,20 @@ LONG = (
 )
 GERMAN = LONG.replace(",", ";").replace(".", ",")
 LARGE_FORMS = {
-    "plain": (LONG, True),
-    "no last line feed": (LONG.rstrip(), True),
-    "a footer": ((LONG + "\nSource: a vendor, in 2024\n\n").replace("\n", "\r\n"), True),
-    "decimal commas": (GERMAN + "Quelle: Anbieter", True),
-    "a separator that ends each line": (LONG.replace("\n", ",\n"), True),
-    "a total": (LONG + "Total" + ",1.5" * 220, False),
-    "an empty line": (LONG.replace("\n2021-06-01,", "\n\n2021-06-01,"), False),
+    "plain": LONG,
+    "no last line feed": LONG.rstrip(),
+    "a footer": (LONG + "\nSource: a vendor, in 2024\n\n").replace("\n", "\r\n"),
+    "decimal commas": GERMAN + "Quelle: Anbieter",
+    "a separator that ends each line": LONG.replace("\n", ",\n"),
+    "a total": LONG + "Total" + ",1.5" * 220,
+    "an empty line": LONG.replace("\n2021-06-01,", "\n\n2021-06-01,"),
+    "comments of several lines": re.sub(r"(?m)(?<=\d)$", ',"' + "a, b\n" * 500 + '"', LONG),
 }
 
 
 @pytest.mark.parametrize("form", LARGE_FORMS)
-def test_a_large_file_reads_as_a_small_one_does(form, monkeypatch):
-    content, is_parsed_straight_into_floats = LARGE_FORMS[form]
-    (table,) = text.tables_in_text(content.encode(), ReadOptions())
-    assert (table.floats is not None) == is_parsed_straight_into_floats
-    panel = read(content)
-    np.testing.assert_array_equal(panel.returns, LARGE)
-    monkeypatch.setattr(text, "plain_table", lambda *_: None)
-    assert read(content).summary() == panel.summary()
+def test_a_file_of_several_blocks_is_read_whole(form):
+    np.testing.assert_array_equal(read(LARGE_FORMS[form]).returns, LARGE)
 
 
 def test_a_fault_deep_in_a_large_file_is_named():
@@ -286,7 +280,8 @@ REFUSED = [
     ("a\n" + "0.002\n0.004\n0.001\n" * 5, MONTHLY | {"values": "prices"}, "/values", "jump about"),
     (CLEAN.replace(",a", ",a (%)"), {}, "/unit", "speaks of percent"),
     (CLEAN.replace("0.03", "3%"), {}, "/unit", "other rows have a percent sign"),
-    (CLEAN.replace("0.03", "$3"), {}, "/values", "is in $"),
+    ("a\n$3\n$3.1", MONTHLY, "/values", "is in $"),
+    (CLEAN.replace("0.03", "$3"), {}, "/signals", "As returns: a is in $"),
     ("a\n$3\n€3", MONTHLY | {"values": "prices"}, None, "mixes currencies"),
     (CLEAN.replace("-0.05", "-1.05"), {}, "/unit", "-1.05 in a at 2020-03-31 is a loss of over"),
     (CLEAN.replace("0.03", "inf"), {}, None, "not a finite number"),
@@ -310,10 +305,10 @@ REFUSED = [
     ("date,id,ret\n202001,X,0,01\n202001,Y,0,02", {}, None, "do not fit the header"),
     ("when,a\nFY20 P2,0.01\nFY20 P1,0.02", MONTHLY, None, "Row 2 has 'FY20 P2'"),
     ("date,a,b\n202001,105p,1\n202002,110p,2", {"values": "prices"}, None, "holds '105p'"),
-    (CLEAN.replace(",a", ",log_return"), {}, "/unit", "logarithmic"),
+    (CLEAN.replace(",a", ",log_return"), {}, "/return_type", "logarithmic"),
     ("Returns in percent\n" + CLEAN, {}, "/unit", "over a speaks of percent"),
     (json.dumps({"dates": [2, 1], "x": {"a": [0.1, 0.2]}}), MONTHLY, None, "holds no table"),
-    (BODY, {}, None, "must name the columns"),
+    (BODY, {}, "/header", "must name the columns"),
     (CLEAN.replace(",a", ",日本、株").encode("shift_jis"), {}, "/encoding", "give its encoding"),
     (CLEAN, {"encoding": "none"}, "/encoding", "not none text"),
     ("a,b\n0.1,0.2", {}, "/periods_per_year", "give periods_per_year"),

@@ -49,3 +49,29 @@ def workbook(far=None, **sheets):
         sheet[far] = 1
     book.save(buffer)
     return buffer.getvalue()
+
+
+def spreadsheet(rows, repeats=1):
+    """An ods file. Each row, and each cell, is there `repeats` times."""
+
+    def cell(value):
+        if hasattr(value, "date"):
+            return f'office:value-type="date" office:date-value="{value.date()}"'
+        if isinstance(value, str):
+            return f'office:value-type="string" office:string-value="{value}"'
+        return f'office:value-type="float" office:value="{value}"'
+
+    times = f'table:number-columns-repeated="{repeats}"'
+    body = "".join(
+        f'<table:table-row table:number-rows-repeated="{repeats}">'
+        + "".join(f"<table:table-cell {times} {cell(value)}/>" for value in row)
+        + "</table:table-row>"
+        for row in rows
+    )
+    return zipped(
+        {
+            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "META-INF/manifest.xml": "<manifest:manifest/>",
+            "content.xml": f'<table:table table:name="Data">{body}</table:table>',
+        }
+    )

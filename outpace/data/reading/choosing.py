@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from outpace.data.reading.grid import Table, first_texts
+from outpace.data.reading.grid import Table
 from outpace.data.reading.words import name_choices
 from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError
 
 
 def choose_table(tables: list[Table], wanted: str | None) -> Table:
+    """The table that `wanted` numbers or names, or else the only one. Refuses with a list."""
     if not tables:
         raise InvalidDataError(
             "Found 0 rows of numbers. Give a table with a row for each date; its first row "
@@ -16,8 +17,8 @@ def choose_table(tables: list[Table], wanted: str | None) -> Table:
         )
     if wanted is None:
         # Beside a history, a row or two of numbers is a cover sheet or a summary.
-        longest = max(len(table.rows) for table in tables)
-        found = [table for table in tables if len(table.rows) > 2 or longest < 12]
+        longest = max(len(table.grid) for table in tables)
+        found = [table for table in tables if len(table.grid) > 2 or longest < 12]
     else:
         found = _called(tables, wanted)
     if len(found) != 1:
@@ -48,5 +49,5 @@ def _called(tables: list[Table], wanted: str) -> list[Table]:
 
 def _describe(number: int, table: Table) -> str:
     title = table.title or ", ".join(filter(None, table.header[-1]))[:60]
-    start = first_texts(table.columns[0], 1)[0][:30]
-    return f'{number} "{title}" ({len(table.rows):,} rows{f" from {start}" if start else ""})'
+    start = table.grid[:1].texts([0])[0][0][:30]
+    return f'{number} "{title}" ({len(table.grid):,} rows{f" from {start}" if start else ""})'

@@ -1,10 +1,11 @@
 """Cells as a file holds them, before anything is known of what they mean."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from datetime import date
-from itertools import zip_longest
-from typing import Any
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from datetime import datetime, time
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -12,73 +13,141 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from outpace.data.panel import MOST_ASSETS, MOST_CELLS
+from outpace.data.reading.words import clean_name
 from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError
 
 # Open-high-low-close tables have several columns for each asset.
 MOST_COLUMNS = 2 * MOST_ASSETS
-LONGEST_CELL = 1000
-_FEW_ROWS = 200
+_LONGEST_CELL = 1000
+_CELLS_A_TASK = 2**17
+_PADDING = " \t\r\n\"'\xa0\u202f\u2009\u3000\u200b\u200e\u200f\ufeff\x1a"
 
-Column = Any
-"""Text in an Arrow array, chunked or not, or float64 in a numpy array."""
-Rows = NDArray[np.intp]
-
-_PADDING = " \t\r\n\"'\xa0\u202f\u2009\u200b\u200e\u200f\ufeff\x1a"
+T = TypeVar("T")
+Cells = Any
+"""An Arrow array of strings."""
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Columns of text, all as long as each other.
+    """Rows of cells. `grid[rows]` is a view of some of the rows, which must be in order.
 
     Attributes:
-        blank_lines: Finds the rows that do not even have separators.
+        blocks: The file's cells, row after row, in arrays that each hold whole rows.
+        starts: Where each row of the file starts among all the cells, and then their count. The
+            last cell of a row is null, and stands for any that the row lacks.
+        rows: The rows of the file that are in view, counted from 0.
+        floats: For a DataFrame, the cells that are floats already, and NaN for the others.
     """
 
-    columns: list[Column]
+    blocks: list[Cells]
+    starts: Indices
+    rows: Indices
+    width: int
     name: str = ""
-    blank_lines: Callable[[], list[int]] = list
+    floats: NDArray[np.float64] | None = None
+    _encoded: dict[int, tuple[Cells, Indices]] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of_blocks(cls, blocks: list[Cells], name: str = "") -> "Grid":
+        """From cells among which each null ends a row."""
+        offsets = np.cumsum([0, *map(len, blocks)])
+        ends = [np.flatnonzero(mask(each.is_null())) for each in blocks]
+        starts = np.concatenate([[0], *map(np.add, ends, offsets + 1)])
+        width = int(np.diff(starts).max(initial=1)) - 1
+        require_grid_size(len(starts) - 1, width)
+        return cls(blocks, starts, np.arange(len(starts) - 1), width, name)
+
+    @classmethod
+    def of_rows(cls, rows: Iterable[Iterable[object]], name: str = "") -> "Grid":
+        """From Python values of any type."""
+        cells = [cell for row in rows for cell in (*map(as_text, row), None)]
+        return cls.of_blocks([as_cells(cells)], clean_name(name))
 
     def __len__(self) -> int:
-        return len(self.columns[0]) if self.columns else 0
+        return len(self.rows)
 
-    def cells(self, rows: Sequence[int] | Rows) -> Column:
-        """The trimmed cells of `rows`, one column after another."""
-        if len(self) <= _FEW_ROWS:  # One call for all the columns.
-            pieces = [piece for each in self.columns for piece in getattr(each, "chunks", [each])]
-            places = np.arange(len(self.columns))[:, None] * len(self) + np.asarray(rows, np.intp)
-            return trimmed(pa.concat_arrays(pieces).take(places.ravel()))
-        at = pa.array(rows, pa.int64())
-        taken = [take(column, at) for column in self.columns]
-        return trimmed(pa.chunked_array(taken, pa.string()).combine_chunks())
+    def __getitem__(self, rows: Any) -> "Grid":
+        return replace(self, rows=self.rows[rows])
 
-    def texts(self, rows: Sequence[int] | Rows) -> list[list[str]]:
-        cells = self.cells(rows).to_pylist()
-        return [cells[row :: len(rows)] for row in range(len(rows))]
+    def sample(self, count: int) -> "Grid":
+        """Up to `count` rows, evenly spaced from the first to the last."""
+        return self[np.linspace(0, len(self) - 1, min(count, len(self))).astype(np.intp)]
+
+    def raw(self, columns: Sequence[int]) -> Cells:
+        """The cells of `columns` as they were written, row after row. A float is null."""
+        starts, ends = self.starts[self.rows], self.starts[self.rows + 1] - 1
+        places = np.minimum(starts[:, None] + np.asarray(columns, np.intp), ends[:, None])
+        offsets = np.cumsum([0, *map(len, self.blocks)])
+        cuts = np.searchsorted(starts, offsets)
+        pieces = [
+            self.blocks[at].take(places[cuts[at] : cuts[at + 1]].ravel() - offsets[at])
+            for at in np.flatnonzero(np.diff(cuts))
+        ]
+        return pa.concat_arrays(pieces or [as_cells([])])
+
+    def cells(self, columns: Sequence[int] | None = None) -> Cells:
+        """The cells of `columns`, or of all, as trimmed text, row after row."""
+        columns = range(self.width) if columns is None else columns
+        return trimmed(self._with_floats(columns))
+
+    def texts(self, columns: Sequence[int] | None = None) -> list[list[str]]:
+        """The same cells as a list for each row, fit for names and messages."""
+        cells = [*map(clean_name, self.cells(columns).to_pylist())]
+        width = len(cells) // max(len(self), 1)
+        return [cells[row * width : (row + 1) * width] for row in range(len(self))]
+
+    def encoded(self, column: int) -> tuple[Cells, Indices]:
+        """A column's different cells in the order that they come, and which one each row has."""
+        if column not in self._encoded:
+            parts = self.in_parts(lambda at: self[at]._with_floats([column]).dictionary_encode(), 1)
+            whole = pa.chunked_array(parts).combine_chunks()
+            self._encoded[column] = trimmed(whole.dictionary), whole.indices.to_numpy()
+        return self._encoded[column]
+
+    def distinct(self, column: int) -> tuple[list[str], Indices]:
+        """Like `encoded`, as Python text. Cells that differ only in spacing count as one."""
+        cells, codes = self.encoded(column)
+        require_grid_size(len(cells), 1, 2_000_000)
+        merged: dict[str, int] = {}
+        recoded = [merged.setdefault(clean_name(text), len(merged)) for text in cells.to_pylist()]
+        return list(merged), np.array(recoded, np.intp)[codes]
+
+    def in_parts(self, work: Callable[[slice], T], width: int) -> list[T]:
+        """Calls `work` with one slice of the rows after another, to read `width` cells a row."""
+        step = _CELLS_A_TASK // max(width, 1)
+        slices = [slice(start, start + step) for start in range(0, max(len(self), 1), step)]
+        return [*on_threads(work, slices)]
+
+    def _with_floats(self, columns: Sequence[int]) -> Cells:
+        cells = self.raw(columns)
+        if self.floats is not None:
+            floats = pa.array(self.floats[np.ix_(self.rows, columns)].ravel(), from_pandas=True)
+            cells = pc.coalesce(cells, floats.cast(pa.string()))
+        return cells.fill_null("")
 
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of data under their rows of names.
-
-    Attributes:
-        rows: Each row's number in the file, from 1.
-        heading: The rows above the header, which may name the asset.
-        floats: An array, (rows, columns), that all the columns of floats are views of.
-        mark: The decimal mark that they were written with.
-    """
+    """Rows of data under one or more rows of names. `above` are the rows over those."""
 
     header: list[list[str]]
-    columns: list[Column]
-    rows: Rows
+    grid: Grid
     title: str = ""
-    heading: Sequence[list[str]] = ()
+    above: Sequence[list[str]] = ()
     remarks: tuple[Remark, ...] = ()
-    floats: NDArray[np.float64] | None = None
-    mark: str | None = None
+
+
+def on_threads(work: Callable[[slice], T], tasks: Sequence[slice]) -> Iterator[T]:
+    """`map`, on several threads if there are several tasks. Arrow releases Python's lock."""
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        yield from (pool.map if len(tasks) > 1 else map)(work, tasks)
 
 
 def require_grid_size(rows: int, columns: int, most_cells: int = MOST_CELLS) -> None:
+    """Refuses a file past the limits."""
     if columns > MOST_COLUMNS or rows * columns > most_cells:
         raise InvalidDataError(
             f"The file has {rows:,} rows and {columns:,} columns; the limits are "
@@ -86,14 +155,10 @@ def require_grid_size(rows: int, columns: int, most_cells: int = MOST_CELLS) -> 
         )
 
 
-def grid_of(rows: Sequence[Sequence[object]], name: str = "") -> Grid:
-    require_grid_size(len(rows), max(map(len, rows), default=0))
-    return Grid([text_column(cells) for cells in zip_longest(*rows)], name)
-
-
-def text_column(cells: Iterable[object]) -> Column:
+def as_cells(texts: Sequence[str | None]) -> Cells:
+    """Python text as an Arrow array."""
     try:
-        return pa.array([as_text(cell) for cell in cells], pa.string())
+        return pa.array(texts, pa.string())
     except UnicodeEncodeError:
         raise InvalidDataError("The data holds an escape that is half of a character.") from None
 
@@ -104,60 +169,21 @@ def as_text(cell: object) -> str:
         text = repr(float(cell)).removesuffix(".0")
         # 1.234 might be a thousand and more; 1.2340 cannot be.
         return text + "0" if text[-4:-3] == "." and "e" not in text else text
-    if isinstance(cell, date):
+    if isinstance(cell, datetime) and not cell.tzinfo and cell.time() == time():
         return cell.isoformat()[:10]
-    return "" if cell is None else str(cell)[:LONGEST_CELL]
+    return "" if cell is None else str(cell)[:_LONGEST_CELL]
 
 
-def is_text(column: Column) -> bool:
-    return not isinstance(column, np.ndarray)
+def trimmed(cells: Cells) -> Cells:
+    """Without spaces or quotation marks at either end."""
+    return pc.utf8_trim(cells, _PADDING)
 
 
-def as_texts(column: Column) -> Column:
-    return (
-        column
-        if is_text(column)
-        else pa.array(column, from_pandas=True).cast(pa.string()).fill_null("")
-    )
-
-
-def first_texts(column: Column, count: int) -> list[str]:
-    return [text.strip() for text in as_texts(column[:count]).to_pylist()]
-
-
-def trimmed(column: Column) -> Column:
-    return pc.utf8_trim(column, _PADDING)
-
-
-def take(column: Column, rows: Any) -> Column:
-    taken = column.take(rows)
-    return taken.combine_chunks() if isinstance(taken, pa.ChunkedArray) else taken
-
-
-def mask(flags: Column) -> NDArray[np.bool_]:
+def mask(flags: Any) -> Mask:
+    """Arrow's flags as numpy's, with False for null."""
     return np.asarray(flags.fill_null(False).to_numpy(zero_copy_only=False))
 
 
-def matches(column: Column, pattern: str) -> NDArray[np.bool_]:
-    return mask(pc.match_substring_regex(column, pattern))
-
-
-def spread(length: int, count: int) -> Rows:
-    """Up to `count` rows, from the first to the last."""
-    return np.unique(np.linspace(0, length - 1, min(count, length)).astype(np.intp))
-
-
-def distinct(column: Column) -> tuple[list[str], NDArray[np.intp]]:
-    """The different texts in the order that they come, and which of them each row has."""
-    column = column if is_text(column) else pa.array(column, from_pandas=True)
-    values = pc.unique(column)
-    codes = np.asarray(pc.index_in(column, values).to_numpy(zero_copy_only=False), np.intp)
-    require_grid_size(len(values), 1, 2_000_000)
-    texts = (
-        trimmed(values).to_pylist()
-        if values.type == pa.string()
-        else map(as_text, values.to_pylist())
-    )
-    merged: dict[str, int] = {}
-    recoded = np.array([merged.setdefault(text, len(merged)) for text in texts], np.intp)
-    return list(merged), recoded[codes]
+def matches(cells: Cells, pattern: str) -> Mask:
+    """Which cells hold a match of the RE2 `pattern`."""
+    return mask(pc.match_substring_regex(cells, pattern))

@@ -3,45 +3,49 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from outpace.data.reading import words
 from outpace.data.reading.grid import Table
 
-_UNNAMED = re.compile(r"Unnamed: \d+(_level_\d+)?")
-_UNIT = re.compile(r"[(\[].*[)\]]|%|[$€£¥]|(in )?(percent|pct|%)|units?|USD|EUR|GBP|JPY|CHF")
+_UNNAMED = re.compile(r"Unnamed: \d+(_level_\d+)?")  # As pandas calls a column without a name.
+_UNIT = re.compile(r"[(\[].*[)\]]|%|[$€£¥]|(in )?(percent|pct|%)|units?|USD|EUR|GBP|JPY|CHF|")
 _PERCENT_TITLE = re.compile(r"\bin (percent|%)|\(%\)", re.IGNORECASE)
 _AFFIX = re.compile(r"[._ :|-]+")
+
+Row = list[str]
 
 
 @dataclass(frozen=True)
 class Heading:
-    """`name` is what the column is called. If that is a field, `asset` may say whose it is."""
+    """A column's name. If that is a field, such as Close, `asset` may say whose it is.
+
+    Attributes:
+        units: Those that its header, the titles or the file's name speak of; see `words.units_in`.
+    """
 
     name: str
-    asset: str | None = None
-    in_percent: bool = False
+    asset: str = ""
+    units: frozenset[str] = frozenset()
 
 
-def read_headings(table: Table, labels: Sequence[int]) -> list[Heading]:
-    """`labels` are the columns of dates."""
-    rows = [[_cleaned(cell) for cell in row] for row in table.header]
-    figures = [at for at in range(len(table.columns)) if at not in labels]
-    titled = any(_PERCENT_TITLE.search(cell) for row in table.heading for cell in row)
-    percent = [titled or any(map(words.says_percent, cells)) for cells in zip(*rows, strict=True)]
-    worded = [row for row in rows if not _all(row, figures, _UNIT)] or rows
-    fields = max(worded, key=lambda row: sum(bool(words.field_of(row[at])) for at in figures))
-    if are_fields([fields[at] for at in figures]):
-        others = [row for row in rows if row is not fields]
-        names, assets = fields, _owners(fields, others, [*table.heading, *rows], figures)
-    else:
-        names, assets = _split(_names(worded, figures, labels), figures)
-    names = [
-        next((row[at] for row in reversed(rows) if words.means_date(row[at])), name)
-        if at in labels
-        else name
-        for at, name in enumerate(names)
-    ]
-    return [Heading(*each) for each in zip(names, assets, percent, strict=True)]
+def read_headings(table: Table, times: Sequence[int], file_name: str | None) -> list[Heading]:
+    """One for each column. `times` are the columns of dates."""
+    rows = [["" if _UNNAMED.fullmatch(cell) else cell for cell in row] for row in table.header]
+    stacks = [*zip(*rows, strict=True)]
+    named = [at for at, stack in enumerate(stacks) if any(stack) and at not in times]
+    worded = [row for row in rows if not all(_UNIT.fullmatch(row[at]) for at in named)] or rows
+    names, assets = _fields_and_assets(worded, rows, table.above, named) or _split_names(
+        _names(worded, named, times), named
+    )
+    names = [*names]
+    for at in times:
+        names[at] = next(filter(words.means_date, reversed(stacks[at])), names[at])
+    titles = " ".join([*(cell for row in table.above for cell in row), table.title])
+    shared = words.units_in(f"{titles} {file_name}") & {"log"}
+    shared |= {"percent"} if _PERCENT_TITLE.search(titles) else set()
+    units = [frozenset(shared.union(*map(words.units_in, stack))) for stack in stacks]
+    return [*map(Heading, names, assets, units)]
 
 
 def are_fields(names: Sequence[str]) -> bool:
@@ -54,77 +58,68 @@ def are_fields(names: Sequence[str]) -> bool:
     return 2 * len(known) > len(named) or len(unmistakable) >= 2
 
 
-def _cleaned(cell: str) -> str:
-    """Drops the name that pandas gives to a column without one, and joins a name's lines."""
-    return "" if _UNNAMED.fullmatch(cell) else re.sub(r"\s*[\r\n]\s*", " ", cell)
-
-
-def _all(row: list[str], figures: list[int], pattern: re.Pattern[str]) -> bool:
-    return all(pattern.fullmatch(row[at]) for at in figures if row[at])
-
-
-def _filled(row: list[str]) -> list[str]:
+def _filled(row: Row) -> Row:
     """A name over several columns is written in the first of them."""
-    filled = row[:1]
-    for cell in row[1:]:
-        filled.append(cell or filled[-1])
-    return filled
+    return [*accumulate(row, lambda before, cell: cell or before)]
 
 
-def _are_distinct(names: Sequence[object]) -> bool:
-    return len(set(names)) == len(names)
+def _tell_apart(columns: list[int], *rows: Row) -> bool:
+    """Whether the first row names each of `columns`, and the rows together differ in each."""
+    stacks = {tuple(row[at] for row in rows) for at in columns}
+    return len(stacks) == len(columns) and all(stack[0] for stack in stacks)
 
 
-def _owners(
-    fields: list[str], others: list[list[str]], above: list[list[str]], figures: list[int]
-) -> list[str | None]:
-    """The asset of each column, in a table of fields."""
-    named = [at for at in figures if fields[at]]
-    if not _are_distinct([fields[at] for at in named]):
-        for row in map(_filled, reversed(others)):
-            if _are_distinct([(row[at], fields[at]) for at in named]):
-                return [*row]
-    for row in above:
-        label, *rest = [cell for cell in row if cell] or [""]
-        if words.asset_rank(label) is not None and len(set(rest)) == 1 and row != fields:
-            return [rest[0]] * len(fields)
-    return [None] * len(fields)
+def _fields_and_assets(
+    worded: list[Row], rows: list[Row], above: Sequence[Row], named: list[int]
+) -> tuple[Row, Row] | None:
+    """If one row names fields: that row, and the asset of each column where another names it."""
+    own = max(worded, key=lambda row: sum(bool(words.field_of(row[at])) for at in named))
+    fields = own
+    if own is not worded[-1] and not all(own[at] for at in named):
+        if _tell_apart([at for at in named if worded[-1][at]], worded[-1]):
+            return None  # It only groups columns that have names of their own.
+        fields = _filled(own)
+    named = [at for at in named if fields[at]]
+    if not are_fields([fields[at] for at in named]):
+        return None
+    others = [row for row in rows if row is not own]
+    if not _tell_apart(named, fields):
+        owners = (row for row in map(_filled, reversed(others)) if _tell_apart(named, row, fields))
+        return next(((fields, row) for row in owners), None)
+    for row in [*above, *others]:
+        label, *rest = [*filter(None, row)] or [""]
+        if words.asset_rank(label) is not None and len(set(rest)) == 1:
+            return fields, rest[:1] * len(fields)
+    return fields, [""] * len(fields)
 
 
-def _names(rows: list[list[str]], figures: list[int], labels: Sequence[int]) -> list[str]:
+def _names(rows: list[Row], named: list[int], times: Sequence[int]) -> Row:
     """The row that tells the columns apart, or else all of the rows together."""
-    named = [at for at in figures if any(row[at] for row in rows)]
-    telling = [row for row in rows if _are_distinct([row[at] for at in named])]
-    telling = [row for row in telling if all(row[at] for at in named)]
-    marked = [row for row in rows if any(words.means_date(row[at]) for at in labels)]
-    labelled = [
-        row for row in telling if any(words.asset_rank(row[at]) is not None for at in labels)
-    ]
-    if chosen := [row for row in telling if row in marked] or labelled or telling:
+    telling = [row for row in rows if _tell_apart(named, row)]
+    dated = [row for row in rows if any(words.means_date(row[at]) for at in times)]
+    tickers = [row for row in telling if any(words.asset_rank(row[at]) is not None for at in times)]
+    if chosen := [row for row in telling if row in dated] or tickers or telling:
         return chosen[-1]
-    levels = [_filled(row) for row in rows[:-1]] + rows[-1:]
     if not all(rows[-1][at] for at in named):  # The rows above are titles.
-        return (marked or rows)[-1]
-    return [
-        " ".join(filter(None, cells)) if cells[-1] else "" for cells in zip(*levels, strict=True)
-    ]
+        return (dated or rows)[-1]
+    # Either each name is written down its own column, or the upper rows name groups of columns.
+    if len(rows) < 3 or not _tell_apart(named, *rows[::-1]):
+        rows = [*map(_filled, rows[:-1]), rows[-1]]
+    return [" ".join(filter(None, cells)) * bool(cells[-1]) for cells in zip(*rows, strict=True)]
 
 
-def _split(names: list[str], figures: list[int]) -> tuple[list[str], list[str | None]]:
-    """Names such as AAPL.Close or Close_AAPL, if all are so and there are several fields."""
-    pairs = {}
-    for at in filter(names.__getitem__, figures):
-        if (pair := _field_and_asset(names[at])) is None:
-            return names, [None] * len(names)
-        pairs[at] = pair
-    fields = {words.field_of(field) for field, _ in pairs.values()}
-    if len(fields) < 2 or not fields & {*words.PRICES, *words.RETURNS}:
-        return names, [None] * len(names)
-    split = [pairs.get(at, (name, None)) for at, name in enumerate(names)]
-    return [field for field, _ in split], [asset for _, asset in split]
-
-
-def _field_and_asset(name: str) -> tuple[str, str | None] | None:
-    cuts = [(name[: cut.start()], name[cut.end() :]) for cut in _AFFIX.finditer(name[:200])]
-    ways = [(end, start) for start, end in cuts] + cuts[::-1]
-    return next(((field, asset) for field, asset in ways if asset and words.field_of(field)), None)
+def _split_names(names: Row, named: list[int]) -> tuple[Row, Row]:
+    """Splits names such as AAPL.Close or Close_AAPL, if all are so and there are several fields."""
+    fields, assets = [*names], [""] * len(names)
+    named = [at for at in named if names[at]]
+    for at in named:
+        cuts = [
+            (names[at][: cut.start()], names[at][cut.end() :]) for cut in _AFFIX.finditer(names[at])
+        ]
+        ways = [(end, start) for start, end in cuts] + cuts[::-1]
+        if not (ways := [way for way in ways if way[1] and words.field_of(way[0])]):
+            return names, [""] * len(names)
+        fields[at], assets[at] = ways[0]
+    kinds = {words.field_of(fields[at]) for at in named}
+    several = len(kinds) > 1 and kinds & {*words.PRICES, *words.RETURNS}
+    return (fields, assets) if several else (names, [""] * len(names))

@@ -11,12 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from outpace.data.reading.grid import Column, is_text, mask, matches, spread, take, trimmed
+from outpace.data.reading.grid import Cells, Grid, Mask, mask, matches, trimmed
 from outpace.errors import InvalidDataError
 from outpace.specs.data import ReadOptions
-
-BLANKS = ["", ".", "NA", "N/A", "n/a", "#N/A", "#N/A N/A", "NaN", "nan", "null", "NULL", "None"]
-"""The commonest marks, which the CSV parser can look for by itself."""
 
 # Words, dashes, spreadsheet errors, and the letter codes of CRSP, SAS and Stata.
 _MISSING = (
@@ -45,10 +42,14 @@ def _pattern(point: str, group: str) -> str:
 
 
 _NUMBER = {"point": _pattern(".", ","), "comma": _pattern(",", ".")}
-_SAMPLED_CELLS = 20_000
+_SAMPLED_CELLS = 300_000
+_BLANKS = pa.array(["", ".", "-", "B", "C", "NA", "N/A", "#N/A", "#N/A N/A", "null", "NULL"])
+_WITH_POINTS = bytes.maketrans(b",.", b"._")  # A point then makes the cell anything but plain.
 
 
 class Kind(IntEnum):
+    """What a cell holds. MISSING is a mark for a gap, and NUMBER is any that is not an INTEGER."""
+
     EMPTY = 0
     MISSING = 1
     INTEGER = 2
@@ -58,19 +59,20 @@ class Kind(IntEnum):
 
 @dataclass(frozen=True)
 class Numbers:
-    """A column's values, with NaN where a cell is a gap or is `unread`.
+    """Values by row and column, with NaN where a cell is a gap or is `unread`.
 
     Attributes:
-        percent: Which cells have a percent sign, if any has. They are not divided yet.
+        percent: Which cells have a percent sign. They are not divided yet.
+        currencies: The signs and codes that each column has.
     """
 
     values: NDArray[np.float64]
-    unread: NDArray[np.bool_] | None = None
-    percent: NDArray[np.bool_] | None = None
-    currencies: tuple[str, ...] = ()
+    unread: Mask
+    percent: Mask
+    currencies: list[set[str]]
 
 
-def kinds_of(cells: Column) -> NDArray[np.int8]:
+def kinds_of(cells: Cells) -> NDArray[np.int8]:
     """What each of these trimmed cells is, under either decimal mark."""
     kinds = np.full(len(cells), Kind.TEXT, np.int8)
     kinds[matches(cells, "|".join(_NUMBER.values()))] = Kind.NUMBER
@@ -80,88 +82,94 @@ def kinds_of(cells: Column) -> NDArray[np.int8]:
     return kinds
 
 
-def is_number(kinds: NDArray[np.int8]) -> NDArray[np.bool_]:
+def is_number(kinds: NDArray[np.int8]) -> Mask:
+    """Which of these kinds are numbers, whole or not."""
     return np.asarray((kinds == Kind.INTEGER) | (kinds == Kind.NUMBER))
 
 
-def read_numbers(column: Column, mark: str) -> Numbers:
-    if not is_text(column):
-        return Numbers(column)
-    pointed = column
-    if mark == "comma":  # A point then makes the cell anything but plain.
-        pointed = pc.replace_substring(pc.replace_substring(column, ".", "_"), ",", ".")
-    if (plain := _plain(pointed)) is not None:
-        return Numbers(plain)
-    cells = trimmed(column)
-    read = matches(cells, _NUMBER[mark])
-    digits = pc.utf8_trim(pc.if_else(read, cells, None), _DECORATION)
+def read_numbers(grid: Grid, columns: Sequence[int], mark: str) -> Numbers:
+    """The numbers in `columns`, whose decimal `mark` is "point" or "comma"."""
+    shape, width = (len(grid), len(columns)), len(columns)
+    currencies: list[set[str]] = [set() for _ in columns]
+    found = Numbers(np.empty(shape), np.zeros(shape, bool), np.zeros(shape, bool), currencies)
+
+    def read(rows: slice) -> None:
+        cells, values = grid[rows].raw(columns), found.values[rows]
+        try:
+            values.ravel()[:] = _undecorated(cells, mark)
+        except pa.ArrowInvalid:
+            cells = trimmed(cells.fill_null(""))
+            valid = matches(cells, _NUMBER[mark])
+            values.ravel()[:] = _decorated(numbers := pc.if_else(valid, cells, None), mark)
+            found.unread[rows].ravel()[~valid] = ~matches(cells.filter(~valid), _MISSING)
+            found.percent[rows].ravel()[:] = mask(pc.match_substring(numbers, "%"))
+            # Without their digits, cells have only a few forms.
+            forms = pc.utf8_trim(numbers, _UNSIGNED).fill_null("").dictionary_encode()
+            signs = [re.findall(_CURRENCY, form) for form in forms.dictionary.to_pylist()]
+            pairs = forms.indices.to_numpy().reshape(-1, width) * np.intp(width) + np.arange(width)
+            for pair in np.unique(pairs).tolist() if any(signs) else ():
+                currencies[pair % width].update(signs[pair // width])
+        if grid.floats is not None:
+            np.fmax(values, grid.floats[np.ix_(grid.rows[rows], columns)], out=values)
+
+    grid.in_parts(read, width)
+    return found
+
+
+def _undecorated(cells: Cells, mark: str) -> NDArray[np.float64]:
+    """Raises ArrowInvalid unless each cell is a number such as -1.5, or a usual mark for a gap."""
+    if b" " in cells.buffers()[2].to_pybytes():
+        cells = pc.ascii_trim(cells, " ")
+    blank = pc.is_in(cells, _BLANKS)
+    if mark == "comma":
+        nulls, offsets, buffer = cells.buffers()
+        pointed = pa.py_buffer(buffer.to_pybytes().translate(_WITH_POINTS))
+        cells = pa.Array.from_buffers(pa.string(), len(cells), [nulls, offsets, pointed])
+    return _as_floats(pc.if_else(blank, None, cells))
+
+
+def _decorated(numbers: Cells, mark: str) -> NDArray[np.float64]:
+    """Valid numbers, with any thousands separators, brackets, and signs before or after."""
+    digits = pc.utf8_trim(numbers, _DECORATION)
     digits = pc.replace_substring(digits, "," if mark == "point" else ".", "")
-    digits = pc.replace_substring(digits, ",", ".")
-    if (sizes := _plain(digits)) is None:
-        sizes = _floats(pc.replace_substring_regex(digits, f"[{_GROUPERS}]", ""))
-    negative = matches(cells, rf"^[^\d]*[{_MINUS}(]|\d-[^\d]*$")
-    unread, percent = ~read, read & mask(pc.match_substring(cells, "%"))
-    if unread.any():
-        unread[unread] = ~matches(cells.filter(unread), _MISSING)
-    # Without their digits, a column's cells have only a few forms.
-    forms = pc.unique(pc.utf8_trim(cells.filter(read), _UNSIGNED)).to_pylist()
-    signs = {sign for form in forms for sign in re.findall(_CURRENCY, form)}
-    return Numbers(
-        np.where(negative, -sizes, sizes),
-        unread if unread.any() else None,
-        percent if percent.any() else None,
-        tuple(sorted(signs)),
+    digits = pc.replace_substring_regex(
+        pc.replace_substring(digits, ",", "."), f"[{_GROUPERS}]", ""
     )
+    negative = matches(numbers, rf"^[^\d]*[{_MINUS}(]|\d-[^\d]*$")
+    return np.where(negative, -1.0, 1.0) * _as_floats(digits)
 
 
-def _floats(column: Column) -> NDArray[np.float64]:
-    return np.asarray(column.cast(pa.float64()).to_numpy(zero_copy_only=False))
+def _as_floats(cells: Cells) -> NDArray[np.float64]:
+    return np.asarray(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
 
 
-def _plain(column: Column) -> NDArray[np.float64] | None:
-    """Most columns need nothing more than this."""
-    try:
-        return _floats(pc.if_else(pc.is_in(column, pa.array(BLANKS)), None, column))
-    except pa.ArrowInvalid:
-        return None
-
-
-def proven_mark(columns: Sequence[Column]) -> str | None:
-    """The decimal mark, if some cell can be read with only one of the two."""
-    texts = [column for column in columns if is_text(column)]
-    if not texts:
-        return "point"
-    some = [texts[at] for at in spread(len(texts), 100)]
-    rows = spread(len(texts[0]), _SAMPLED_CELLS // len(some))
-    sample = pa.concat_arrays([take(column, rows) for column in some])
-    # Beside floats, columns of text are mostly names, and not worth searching in full.
-    for cells in sample, *(texts if len(texts) == len(columns) else []):
-        point, comma = (matches(trimmed(cells), pattern) for pattern in _NUMBER.values())
+def proven_mark(grid: Grid, columns: Sequence[int]) -> str | None:
+    """The decimal mark, if some cell of `columns` can be read with only one of the two."""
+    for size in 2_000, _SAMPLED_CELLS:
+        cells = trimmed(grid.sample(2 + size // max(len(columns), 1)).raw(columns))
+        point, comma = (matches(cells, pattern) for pattern in _NUMBER.values())
         if (point != comma).any():
             return "point" if point.sum() >= comma.sum() else "comma"
     return None
 
 
-def likely_mark(columns: Sequence[Column], options: ReadOptions) -> str:
+def likely_mark(grid: Grid, columns: Sequence[int], options: ReadOptions) -> str:
     """For figures in which every mark has three digits after it, and so may be either."""
-    marks = set()
-    for column in filter(is_text, columns):
-        cells = trimmed(column)
-        marked, bare = matches(cells, r"\d[.,]\d{3}"), matches(cells, r"^[^\d]*\d+[^\d]*$")
-        if not marked.any():
-            continue
-        example = cells[int(marked.argmax())].as_py()
-        marks.add("comma" if re.search(r"\d,\d", example) else "point")
-        # No return is in the thousands, and the scale of a price cancels if all are marked alike.
-        harmless = not options.signals and (options.values == "returns" or not bare.any())
-        # Plain numbers, unless 998 stands beside 1.002.
-        usual = marks == {"point"} and not (
-            matches(cells, r"^[^\d]*\d{3}[^\d]*$").any() and matches(cells, r"^[^\d]*\d\.").any()
+    cells = trimmed(grid.sample(2 + _SAMPLED_CELLS // len(columns)).raw(columns))
+
+    def columns_with(pattern: str) -> Mask:
+        return np.asarray(matches(cells, pattern).reshape(-1, len(columns)).any(axis=0))
+
+    points, commas = columns_with(r"\d\.\d{3}"), columns_with(r"\d,\d{3}")
+    # No return is in the thousands, and the scale of a price cancels if all are marked alike.
+    matters = columns_with(r"^\D*\d+\D*$") & (options.values == "prices") | bool(options.signals)
+    # A point is taken as a decimal mark, unless 998 stands beside 1.002.
+    unusual = commas | (points & columns_with(r"^\D*\d{3}\D*$") & columns_with(r"^\D*\d\."))
+    if (matters & unusual).any() or (points.any() and commas.any()):
+        example = cells[int(matches(cells, r"\d[.,]\d{3}").argmax())].as_py()
+        raise InvalidDataError(
+            f"{example!r} may have a decimal mark or a thousands separator, and no other cell "
+            "settles it. Say decimal_mark=point or decimal_mark=comma.",
+            "/decimal_mark",
         )
-        if len(marks) > 1 or not (harmless or usual):
-            raise InvalidDataError(
-                f"{example!r} may have a decimal mark or a thousands separator, and no other cell "
-                "settles it. Say decimal_mark=point or decimal_mark=comma.",
-                "/decimal_mark",
-            )
-    return marks.pop() if marks else "point"
+    return "comma" if commas.any() else "point"

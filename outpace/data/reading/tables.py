@@ -1,87 +1,92 @@
 """Finds the tables in a grid, among titles, notes, totals and empty rows.
 
 A row that may be data with a fault stays in its table, to be refused there by its row and column.
+Any other row that has figures, or that lies among the data, is named in a note.
 """
 
 import re
-from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
-import pyarrow as pa
 
 from outpace.data.reading import words
-from outpace.data.reading.grid import (
-    Column,
-    Grid,
-    Rows,
-    Table,
-    take,
-)
-from outpace.data.reading.numbers import Kind, kinds_of
-from outpace.data.reading.rows import Key, OtherRow, find_key, sort_rows, turned
+from outpace.data.reading.date_forms import is_date, read_dates
+from outpace.data.reading.grid import Grid, Indices, Table, require_grid_size
+from outpace.data.reading.numbers import Kind, is_number, kinds_of
+from outpace.data.reading.rows import Key, OtherRow, find_key, keyed_rows, sort_rows
 from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError
 
 MOST_TABLES = 200
 _LIKE_A_DATE = re.compile(r"\d[\W\d]*([^\W\d]{1,3}[\W\d]+)*")
-_LEFT_OUT = "These rows are not data, and were left out"
+
+Rows = list[OtherRow]
 
 
-@dataclass
-class _Draft:
-    header: list[OtherRow]
-    heading: list[OtherRow]
-    rows: list[Rows] = field(default_factory=list)
-    left_out: list[OtherRow] = field(default_factory=list)
-
-
-def find_tables(grid: Grid) -> list[Table]:
+def find_tables(grid: Grid, has_header: bool = True) -> list[Table]:
+    """Each table in `grid`. Without a header there is one, whose columns are numbered."""
     key = find_key(grid)
-    if (not key or not key.dated) and (upright := turned(grid)):
-        grid, key = upright, find_key(upright)
-    if key is None:
-        return []
-    data, others = sort_rows(grid, key)
-    drafts = _drafts(grid, key, data, others) if len(data) else []
-    return [_table(grid, key, draft) for draft in drafts]
+    if not (key and key.dated) and (top := _row_of_dates(grid)) is not None:
+        return _transposed(grid, top)
+    return [] if key is None else _upright(grid, key, has_header)
 
 
-def _drafts(grid: Grid, key: Key, data: Rows, others: list[OtherRow]) -> list[_Draft]:
-    """Goes down the grid, one run of other rows and the run of data after it at a time."""
-    runs: dict[int, list[OtherRow]] = {0: []}
-    for row in others:
-        runs.setdefault(int(np.searchsorted(data, row.number)), []).append(row)
-    drafts: list[_Draft] = []
-    for start, stop in pairwise([*runs, len(data)]):
-        run, rows = runs[start], data[start:stop]
-        header = _header(run, key, top=not drafts) if len(rows) else []
+def _upright(grid: Grid, key: Key, has_header: bool) -> list[Table]:
+    keyed = keyed_rows(grid, key)
+    flags, others = sort_rows(grid, key, keyed)
+    data = np.flatnonzero(flags)
+    heads = _heads(data, others, key) if has_header else [([], [])]
+    edges = [0, *(header[0].number for _, header in heads[1:]), len(grid)]
+    first = data[data < edges[1]]
+    if len(heads) > 1 and len(first) < 4 and Kind.NUMBER not in kinds_of(grid[first].cells()):
+        # Details of an export may hold a date or a count, and so look like a table.
+        preamble = _left_out(grid[first], figures_only=True)
+        heads, edges, data = heads[1:], [0, *edges[2:]], data[len(first) :]
+    else:
+        preamble = ()
+    tables = []
+    for (above, header), start, stop in zip(heads, edges, edges[1:], strict=False):
+        own = [row for row in others if start <= row.number < stop]
+        rows, notes = _body(grid, key, data[(start <= data) & (data < stop)], header, own)
+        names = [row.cells for row in header]
+        if not has_header:
+            filled = kinds_of(grid[rows].sample(500).cells()).reshape(-1, grid.width).any(axis=0)
+            names = [[str(at) * bool(each) for at, each in enumerate(filled, 1)]]
+        elif not header:
+            _require_names_in_first_row(grid[rows], key, above)
+            names, rows = grid[rows[:1]].texts(), rows[1:]
+        cells = [row.cells for row in above]
+        tables.append(Table(names, grid[rows], _title(grid, cells), cells, preamble + notes))
+    return tables
+
+
+def _heads(data: Indices, others: Rows, key: Key) -> list[tuple[Rows, Rows]]:
+    """For each table, the rows above its header, and the header. A repeated one starts none."""
+    runs = {at: [*run] for at, run in groupby(others, lambda row: data.searchsorted(row.number))}
+    heads: list[tuple[Rows, Rows]] = []
+    for at, run in ({0: []} | runs).items():
+        header = _header(run, key, top=not heads) if at < len(data) else []
         above = [row for row in run if not header or row.number < header[0].number]
-        if drafts:
-            own = above if not header else _attached(above, int(data[start - 1]))
-            _absorb(drafts[-1], own, key, ending=bool(header) or not len(rows))
-        repeated = drafts and not above and _same(header, drafts[-1].header)
-        if not drafts or (header and not repeated):
-            drafts.append(_Draft(header, above))
-        if header:
-            below = [row for row in run if row.number > header[-1].number]
-            _absorb(drafts[-1], below, key, ending=True)
-        drafts[-1].rows.append(rows)
-        if len(drafts) > MOST_TABLES:
-            raise InvalidDataError(f"The file holds over {MOST_TABLES} tables.")
-    if len(drafts) > 1 and _is_preamble(grid, drafts[0]):
-        return drafts[1:]
-    return drafts
+        if not heads or (header and (above or _cells(header) != _cells(heads[-1][1]))):
+            heads.append((above, header))
+    if len(heads) > MOST_TABLES:
+        raise InvalidDataError(f"The file holds over {MOST_TABLES} tables.")
+    return heads
 
 
-def _header(run: list[OtherRow], key: Key, top: bool) -> list[OtherRow]:
+def _cells(rows: Rows) -> list[list[str]]:
+    return [row.cells for row in rows]
+
+
+def _header(run: Rows, key: Key, top: bool) -> Rows:
     """The last rows of `run` that name columns, with no other row between them."""
     naming = [row for row in run if _names_columns(row, key, top)]
     if top and not naming:  # The names may be numbers.
-        naming = [row for row in run if Kind.NUMBER not in row.kinds and row.kinds.any()][-1:]
+        naming = [row for row in run if Kind.NUMBER not in row.kinds and row.kinds.any()]
     header = naming[-1:]
     for row in reversed([row for row in run if header and row.number < header[0].number]):
-        if row.number + 1 < header[0].number or not row.kinds.any():
+        if row.number + 1 < header[0].number or not row.kinds.any() or Kind.NUMBER in row.kinds:
             break
         header.insert(0, row)
     return header
@@ -101,72 +106,89 @@ def _names_columns(row: OtherRow, key: Key, top: bool) -> bool:
     return bool(names > figures and enough and not (key.dated and row.label[:1].isdigit()))
 
 
-def _same(header: list[OtherRow], other: list[OtherRow]) -> bool:
-    return [row.cells for row in header] == [row.cells for row in other]
+def _body(
+    grid: Grid, key: Key, data: Indices, header: Rows, others: Rows
+) -> tuple[Indices, tuple[Remark, ...]]:
+    """One table's rows of data, and notes on those of the `others` that are left out."""
+    names, top = _cells(header), header[-1].number if header else -1
+    kept, left, last = [], [], data[-1]
+    for row in [row for row in others if row.cells not in names]:
+        inside = data[0] < row.number < data[-1]
+        if row.number > top and _may_be_data(row, key, inside, attached=row.number <= last + 1):
+            kept.append(row.number)
+            last = max(last, row.number)
+        elif row.has_figures or inside:
+            left.append(row.number)
+    return np.insert(data, data.searchsorted(kept), kept), _left_out(grid[np.array(left, int)])
 
 
-def _attached(rows: list[OtherRow], last: int) -> list[OtherRow]:
-    """Those with figures that come straight after the row `last`."""
-    own = [row for count, row in enumerate(rows, 1) if row.number == last + count]
-    return [row for row in own if row.has_figures]
-
-
-def _absorb(draft: _Draft, rows: list[OtherRow], key: Key, ending: bool) -> None:
-    """Leaves out notes and summaries. `ending` says that they are at an end of the table."""
-    last = int(draft.rows[-1][-1]) if draft.rows and len(draft.rows[-1]) else None
-    for row in rows:
-        if _may_be_data(row, key, ending, attached=last in (None, row.number - 1)):
-            draft.rows.append(np.array([row.number]))
-            last = row.number
-        elif row.has_figures or not ending:
-            draft.left_out.append(row)
-
-
-def _may_be_data(row: OtherRow, key: Key, ending: bool, attached: bool) -> bool:
-    labels = [row.label, row.cells[0], row.cells[-1]] if ending and not row.label else [row.label]
+def _may_be_data(row: OtherRow, key: Key, inside: bool, attached: bool) -> bool:
+    """`attached` says that no empty row parts it from the end of the table."""
+    labels = [row.label] if inside or row.label else [row.cells[0], row.cells[-1]]
     if row.label.startswith("#") or any(map(words.means_summary, labels)):
         return False
     if not row.has_figures:  # In a table of one column, a word may stand for a figure.
-        return not row.kinds.size and (not ending or bool(re.search(r"\d[.,]\d", row.label)))
+        return not row.kinds.size and (inside or bool(re.search(r"\d[.,]\d", row.label)))
     worded = key.dated and bool(row.label) and not any(map(str.isdigit, row.label))
-    return not ending or (attached and not worded) or bool(_LIKE_A_DATE.fullmatch(row.label[:40]))
+    return inside or (attached and not worded) or bool(_LIKE_A_DATE.fullmatch(row.label[:40]))
 
 
-def _is_preamble(grid: Grid, draft: _Draft) -> bool:
-    """Details of an export may hold a date or a count, and so look like a table."""
-    rows = np.concatenate(draft.rows)
-    return len(rows) < 4 and Kind.NUMBER not in kinds_of(grid.cells(rows))
+def _left_out(grid: Grid, figures_only: bool = False) -> tuple[Remark, ...]:
+    if figures_only:
+        grid = grid[is_number(kinds_of(grid.cells())).reshape(-1, grid.width).any(axis=1)]
+    text = "These rows are not data, and were left out"
+    return tuple(
+        Remark(text, False, f"row {number + 1} ({_joined(cells)[:20]})")
+        for number, cells in zip(grid.rows, grid.texts(), strict=True)
+    )
 
 
-def _table(grid: Grid, key: Key, draft: _Draft) -> Table:
-    rows, header = np.sort(np.concatenate(draft.rows)), [row.cells for row in draft.header]
-    if not header:
-        if key.dated or len(rows) < 2 or Kind.NUMBER in kinds_of(grid.cells(rows[:1])):
-            raise InvalidDataError(
-                f"Row {rows[0] + 1} holds numbers, and no row above it has names. The first row "
-                "must name the columns."
-            )
-        header, rows = grid.texts(rows[:1]), rows[1:]
-    if rows[-1] - rows[0] + 1 == len(rows):
-        columns = [_whole(column[rows[0] : rows[-1] + 1], len(grid)) for column in grid.columns]
-    else:
-        columns = [take(column, rows) for column in grid.columns]
-    remarks = [
-        Remark(_LEFT_OUT, False, f"row {row.number + 1} ({row.text[:20]})")
-        for row in draft.left_out
-    ]
-    table = Table(header, columns, rows + 1, grid.name, [row.cells for row in draft.heading])
-    return replace(table, title=_title(grid, draft), remarks=tuple(remarks))
+def _require_names_in_first_row(grid: Grid, key: Key, above: Rows) -> None:
+    """Whole numbers over undated figures are names, such as securities' ids."""
+    if key.dated or len(grid) < 2 or Kind.NUMBER in kinds_of(grid[:1].cells()):
+        cause = "no row above it has names"
+        if above and len(above[-1].label.split()) + len(re.findall("[,;|]", above[-1].label)) > 1:
+            cause = f"row {above[-1].number + 1} is a title, or a header with another separator"
+        raise InvalidDataError(
+            f"Row {grid.rows[0] + 1} holds numbers, and {cause}. The first row must name the "
+            "columns, separated as the others are; or say header=false to number them.",
+            "/header",
+        )
 
 
-def _whole(column: Column, height: int) -> Column:
-    """Small columns are quicker to work on in one piece."""
-    small = isinstance(column, pa.ChunkedArray) and height <= 1000
-    return column.combine_chunks() if small else column
+def _title(grid: Grid, above: list[list[str]]) -> str:
+    """The sheet's name, and the line above the header unless that is a sentence."""
+    text = _joined(above[-1]) if above else ""
+    return ": ".join(filter(None, [grid.name, "" if len(text) > 80 or text[-1:] == "." else text]))
 
 
-def _title(grid: Grid, draft: _Draft) -> str:
-    """The line above the header, unless that is a sentence."""
-    text = draft.heading[-1].text if draft.heading else ""
-    own = "" if len(text) > 80 or text.endswith(".") else text
-    return ": ".join(filter(None, [grid.name, own]))
+def _joined(cells: list[str]) -> str:
+    return ", ".join(filter(None, cells))
+
+
+def _row_of_dates(grid: Grid) -> int | None:
+    """The row that has the dates, if they run across the top and each row below is an asset."""
+    last_columns = range(max(grid.width - 12, 1), grid.width)
+    for number, cells in enumerate(grid[:-1][:20].texts(last_columns)):
+        labels = [*filter(None, cells)]
+        if len(labels) >= 3 and kinds_of(grid[[number + 1]].cells([0]))[0] == Kind.TEXT:
+            if all(re.fullmatch(r"\d{4}|\d{6}|\d{8}", label) for label in labels):
+                if not np.isnat(read_dates(labels, "year_first")[0]).any():
+                    return number
+            elif all(map(is_date, labels)):
+                return number
+    return None
+
+
+def _transposed(grid: Grid, top: int) -> list[Table]:
+    """The tables from row `top` on, with each row that is more than a label made a column."""
+    require_grid_size(grid.width, len(grid) - top)
+    cells = grid[top:].cells([*range(grid.width)])
+    places = np.arange(len(cells)).reshape(-1, grid.width)
+    places = places[kinds_of(cells)[places[:, 1:]].any(axis=1)].T
+    ends = np.pad(np.zeros(places.shape, bool), [(0, 0), (0, 1)], constant_values=True)
+    order = np.ma.array(np.pad(places, [(0, 0), (0, 1)]).ravel(), mask=ends.ravel())
+    turned = Grid.of_blocks([cells.take(order)], grid.name)
+    above, notes = grid[:top].texts(), _left_out(grid[:top], figures_only=True)
+    tables = _upright(turned, key, True) if (key := find_key(turned)) else []
+    return [replace(each, above=above, remarks=notes + each.remarks) for each in tables]

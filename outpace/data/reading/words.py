@@ -1,4 +1,7 @@
-"""What the names of columns mean, in the languages that downloads come in."""
+"""What the names of columns mean.
+
+Only the words of the commonest downloads are known. For others, an error asks for the column.
+"""
 
 import re
 import unicodedata
@@ -62,37 +65,50 @@ _SUMMARY = re.compile(
     r"|cumul|gesamt|mittel|moyenne|ytd|highest|lowest)",
     re.IGNORECASE,
 )
+_LOGARITHMIC = re.compile(
+    r"(^|[\W_])(log|ln)[\W_]?(ret|diff)|returns?[\W_]+(log|ln)([\W_]|$)|logarithm"
+    r"|continuously.compounded",
+    re.IGNORECASE,
+)
+_BASIS_POINTS = re.compile(r"[(\[_](in )?bps?\b")
+CONTROL_SYMBOL = "\u2400"
+_LONGEST_NAME = 300
+_INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\u2060\ufeff]")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def clean_name(text: str) -> str:
+    """On one line, with one kind of space and of accent. A control character becomes U+2400."""
+    text = text[:_LONGEST_NAME]
+    if text.isascii() and text.isprintable():
+        return text.strip()
+    lines = filter(None, map(str.strip, _INVISIBLE.sub("", text).splitlines()))
+    return unicodedata.normalize(
+        "NFC", _CONTROL.sub(CONTROL_SYMBOL, re.sub(r"\s", " ", " ".join(lines)))
+    )
 
 
 @lru_cache(2**16)
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
+    """In small letters, without accents, spaces, punctuation or a unit in brackets."""
     letters = unicodedata.normalize("NFKD", _BRACKETED.sub("", name).casefold())
     return unicodedata.normalize("NFC", "".join(filter(str.isalnum, letters)))
 
 
-def plain(name: str) -> str:
-    """In small letters, without accents, spaces, punctuation or a unit in brackets."""
-    return _plain(name[:200])
-
-
 def field_of(name: str) -> Field | None:
-    # Some interfaces number their fields, as in "4. close".
+    """What a column of this name holds. Some interfaces number their fields: "4. close"."""
     return _FIELDS.get(plain(name).lstrip("0123456789"))
 
 
-def means_date(name: str) -> bool:
-    return plain(name) in _DATES or "date" in re.split(r"[\W_]+", name[:200].casefold())
+def means_date(name: str, strictly: bool = False) -> bool:
+    """Whether it may head a column of dates. Unless `strictly`, "Target Date 2030" may."""
+    return plain(name) in _DATES or (not strictly and "date" in re.split(r"[\W_]+", name.lower()))
 
 
-def is_date_word(name: str) -> bool:
-    """Stricter than `means_date`, which would take in a target date fund."""
-    return plain(name) in _DATES
-
-
-def other_unit(name: str) -> str | None:
-    if re.search(r"(^|[\W_])(log|ln)[\W_]?ret", name[:200], re.IGNORECASE):
-        return "logarithmic returns"
-    return "basis points" if re.search(r"[(\[_](in )?bps?\b", name[:200]) else None
+def units_in(name: str) -> set[str]:
+    """Which of "percent", "log" and "bps" it speaks of: "Return (%)" does, "60% stocks" not."""
+    patterns = {"percent": _PERCENT, "log": _LOGARITHMIC, "bps": _BASIS_POINTS}
+    return {unit for unit, pattern in patterns.items() if pattern.search(name)}
 
 
 def asset_rank(name: str) -> int | None:
@@ -106,13 +122,9 @@ def may_be_numbered(name: str) -> bool:
     return plain(name) in _NUMBERED
 
 
-def says_percent(name: str) -> bool:
-    """As in "Return (%)", and not as in "60% stocks"."""
-    return bool(_PERCENT.search(name[:200]))
-
-
 def means_summary(label: str) -> bool:
-    return bool(_SUMMARY.match(label[:200]))
+    """Whether it labels a row of totals, averages or the like."""
+    return bool(_SUMMARY.match(label))
 
 
 def name_choices(names: Iterable[str], separator: str = ", ") -> str:

@@ -2,58 +2,61 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
+from babel.dates import get_day_names, get_month_names
 from numpy.typing import NDArray
 
 from outpace.data.dates import Dates, infer_frequency
+from outpace.data.reading.time_zones import clock_of, local_days
 from outpace.data.reading.words import plain
 from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError
 
 _ORDERS = "day_first", "month_first", "year_first"
-_MONTH_NAMES = (
-    "jan january januar janner janv janvier ene enero gen gennaio janeiro januari",
-    "feb february februar fev fevr fevrier febrero febbraio fevereiro februari",
-    "mar march marz mrz maerz mars marzo marco mrt maart",
-    "apr april avr avril abr abril aprile",
-    "may mai mayo mag maggio maio mei",
-    "jun june juni juin junio giu giugno junho",
-    "jul july juli juil juillet julio lug luglio julho",
-    "aug august aout ago agosto augustus",
-    "sep sept september septembre septiembre set settembre setembro",
-    "oct october okt oktober octobre octubre ott ottobre out outubro",
-    "nov november novembre noviembre novembro",
-    "dec december dez dezember decembre dic diciembre dicembre dezembro",
-)
-MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_LANGUAGES = "en en_GB de de_AT fr es it pt nl sv da nb fi pl cs sk hu ro tr el ru uk id"
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _TIME = re.compile(r"[ t,:]+\d\d?:\d\d.*|(?<=\d{8})[ t]\d{4,6}z?$|(?<=\d)(z|[+-]\d\d:\d\d)$")
-_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? +")
 _FILLER = re.compile(r"(?<=\d)(st|nd|rd|th)\b|\b(of|de)\b|[年月日년월일]")
 _PERIOD_START = re.compile(r"^\d{4}-\d\d-\d\d/(?=\d{4}-)")
 _TOKEN = re.compile(r"[0-9]+|[^\W\d_]+")
 # 01.2020, or 2020.01 as a number, which makes October 2020.1.
 _MONTH_WITH_POINT = re.compile(r"[01]\d\.[12]\d{3}|[12]\d{3}\.([01]\d|1)")
-_NUMERAL = re.compile(r"-?[0-9]{1,19}(\.[0-9]+)?")
+_NUMBERED_QUARTER = re.compile(r"(1[6-9]|2[01])\d\d[.:]?[1-4]")
+_NUMERAL = re.compile(r"-?[0-9]{1,19}(\.[0-9]+)?(e\+[01]\d)?")
 _ALLOWED = re.compile(r"[\w ./,'-]{5,40}")
-_GROUPED = re.compile(r"[\d,.']*[,'][\d,.']*|\d+[ .]\d+|-.*")
+_GROUPED = re.compile(r"[\d,.']*[,'][\d,.']*|\d+[ .]\d+|-.*|.*-")
 
 Parts = tuple[int, int, int]
 """Year, month and day. A year under 100 lacks its century."""
 _NO_DATE = (0, 0, 0)
 
+Reading = tuple[Dates, tuple[Remark, ...]]
+"""A date for each text, or NaT where it has none; and notes on what was assumed."""
 
-@dataclass(frozen=True)
-class Reading:
-    """A date for each label, or NaT where it has none."""
 
-    dates: Dates
-    remarks: tuple[Remark, ...] = ()
+@cache
+def month_numbers() -> dict[str, int]:
+    """The months by their names, in full or short, from the Unicode locale data."""
+    names = {
+        plain(name): month
+        for language in _LANGUAGES.split()
+        for context in ("format", "stand-alone")
+        for width in ("wide", "abbreviated")
+        for month, name in get_month_names(width, context, language).items()  # type: ignore[arg-type]
+    }
+    # Spreadsheets cut names to three letters, and have their own way with the German March.
+    cut = {name[:3]: month for name, month in names.items() if not name.startswith("jui")}
+    return cut | names | {"mrz": 3, "maerz": 3}
+
+
+@cache
+def _weekdays() -> set[str]:
+    names = (get_day_names("wide", locale=language).values() for language in _LANGUAGES.split())
+    return {plain(name)[:length] for week in names for name in week for length in range(2, 14)}
 
 
 def is_date(text: str) -> bool:
@@ -61,22 +64,27 @@ def is_date(text: str) -> bool:
     return _forms(text[:80]) is not None
 
 
-def read_dates(texts: Sequence[str], order: str | None) -> Reading:
-    """`texts` are distinct, and in the file's order. A time or a zone never shifts the day."""
-    if all(_MONTH_WITH_POINT.fullmatch(text) for text in texts):
+def read_dates(texts: Sequence[str], order: str | None, zone: str | None = None) -> Reading:
+    """`texts` are distinct, and in the file's order. `order` and `zone` are the options'."""
+    if all(_NUMBERED_QUARTER.fullmatch(text) for text in texts):
+        texts = [f"{text[:4]}q{text[-1]}" for text in texts]
+    elif all(_MONTH_WITH_POINT.fullmatch(text) for text in texts):
         texts = [text.ljust(7, "0").replace(".", "/") for text in texts]
     bare = [_TIME.sub("", text[:80].lower()) for text in texts]
     if 2 * sum(bool(_NUMERAL.fullmatch(text)) for text in bare) > len(bare):
         values = np.array([float(text) if _NUMERAL.fullmatch(text) else np.nan for text in bare])
-        if counted := _counted_days(values):
+        if counted := _counted_days(values, zone):
             return counted
         forms = [_digits(text.removesuffix(".0")) for text in bare]
     else:
         forms = [_forms(text[:80]) for text in texts]
     parts = np.array([form or (_NO_DATE,) * 3 for form in forms]).reshape(-1, 3, 3)
-    reading = _settled(parts, texts, order)
-    _require_one_custom(parts, texts, reading.dates)
-    return reading
+    dates, notes = _in_one_order(parts, texts, order)
+    _require_one_form(parts, texts, dates)
+    clocks = [clock_of(text[len(day) : 80]) for text, day in zip(texts, bare, strict=True)]
+    minutes, offsets = np.array(clocks).T
+    dates, moved = local_days(dates, minutes, offsets, zone)
+    return dates, notes + moved
 
 
 @lru_cache(2**16)  # Files for each ticker share their dates.
@@ -84,13 +92,14 @@ def _forms(text: str) -> tuple[Parts, Parts, Parts] | None:
     """What the label means in each of `_ORDERS`."""
     if _ISO.fullmatch(text):
         return ((int(text[:4]), int(text[5:7]), int(text[8:])),) * 3
-    text = _WEEKDAY.sub("", _TIME.sub("", _PERIOD_START.sub("", text.lower())))
-    text = _FILLER.sub(" ", text).strip()
+    text = _FILLER.sub(" ", _TIME.sub("", _PERIOD_START.sub("", text.lower()))).strip()
     if not _ALLOWED.fullmatch(text) or _GROUPED.fullmatch(text):
         return None
     tokens = _TOKEN.findall(text)
     words = [plain(token) for token in tokens if not token.isascii() or token.isalpha()]
     digits = [token for token in tokens if token.isascii() and token.isdigit()]
+    if words and len(digits) > 1 and len(words) + len(digits) == 4 and words[0] in _weekdays():
+        words = words[1:]
     if len(words) > 1 or not digits or any(len(token) not in (1, 2, 4) for token in digits):
         return None
     if len(digits) == 3 and not words:
@@ -98,10 +107,11 @@ def _forms(text: str) -> tuple[Parts, Parts, Parts] | None:
     # Beside a month's name, the year is the long number, or else the last.
     digits.sort(key=lambda token: len(token) == 4)
     year, rest, word = digits[-1], [*map(int, digits[:-1])], "".join(words)
-    if len(year) == 1 or len(rest) > 1 or (len(year) == 2 and word not in (*MONTHS, "q")):
+    month = month_numbers().get(word) if word else None
+    if len(year) == 1 or len(rest) > 1 or (len(year) == 2 and not month and word != "q"):
         return None
-    if word in MONTHS:
-        usual = int(year), MONTHS[word], rest[0] if rest else 1
+    if month:
+        usual = int(year), month, rest[0] if rest else 1
         return usual, usual, usual
     if not rest or word not in ("", "m", "q"):
         return None
@@ -130,24 +140,23 @@ def _digits(text: str) -> tuple[Parts, Parts, Parts] | None:
     return None
 
 
-def _counted_days(values: NDArray[np.float64]) -> Reading | None:
+def _counted_days(values: NDArray[np.float64], zone: str | None) -> Reading | None:
     """A spreadsheet's serial numbers, or seconds or parts of them since 1970."""
     largest = np.nanmax(np.abs(values))
     if 10_000 <= largest < 80_000:
-        days, what = (
-            np.where(values > 60, values - 25_569, np.nan),
-            "a spreadsheet's serial numbers",
-        )
-    elif largest >= 1e8:
-        per_second = 1000 ** max(int(np.log10(largest) - 7) // 3, 0)
-        days, what = values / per_second / 86_400, "Unix times, in UTC"
-    else:
+        days = np.floor(np.where(values > 60, values - 25_569, np.nan) + 1e-6)
+        note = Remark("The dates were read as a spreadsheet's serial numbers.", False)
+        return days.astype("datetime64[D]"), (note,)
+    if largest < 1e8:
         return None
-    dates = np.floor(days + 1e-6).astype("datetime64[D]")
-    return Reading(dates, (Remark(f"The dates were read as {what}.", False),))
+    per_second = 1000 ** max(int(np.log10(largest) - 7) // 3, 0)
+    days, minutes = np.divmod(np.round(values / per_second) / 60, 24 * 60)
+    dates, moved = local_days(days.astype("datetime64[D]"), minutes, np.zeros(len(days)), zone)
+    return dates, (Remark("The dates were read as Unix times.", False), *moved)
 
 
-def _settled(parts: NDArray[np.int64], texts: Sequence[str], stated: str | None) -> Reading:
+def _in_one_order(parts: NDArray[np.int64], texts: Sequence[str], stated: str | None) -> Reading:
+    """In the order of day, month and year that is stated, or that alone fits every date."""
     readings = {order: _dates(parts[:, at]) for at, order in enumerate(_ORDERS)}
     faults = {order: int(np.isnat(dates).sum()) for order, dates in readings.items()}
     fitting = [order for order in _ORDERS if faults[order] == min(faults.values())]
@@ -169,16 +178,16 @@ def _settled(parts: NDArray[np.int64], texts: Sequence[str], stated: str | None)
             )
     years = parts[:, _ORDERS.index(fitting[0]), 0]
     if np.isnat(dates).any() or (years >= 100).all():
-        return Reading(dates)
+        return dates, ()
     _require_under_a_century(dates)
     note = f"Years have two digits, and were read as {dates.min()} to {dates.max()}."
-    return Reading(dates, (Remark(note, False),))
+    return dates, (Remark(note, False),)
 
 
 def _regular(
     readings: dict[str, Dates], orders: list[str], fewest: int, decisive: str | None = None
 ) -> list[str]:
-    """The orders that give an unbroken calendar. If `decisive`, only that order is on trial."""
+    """The orders that give an unbroken calendar. With `decisive`, only that one is tested."""
     unbroken = []
     for order in orders:
         dates = np.unique(readings[order])
@@ -219,7 +228,7 @@ def _require_under_a_century(dates: Dates) -> None:
         )
 
 
-def _require_one_custom(parts: NDArray[np.int64], texts: Sequence[str], dates: Dates) -> None:
+def _require_one_form(parts: NDArray[np.int64], texts: Sequence[str], dates: Dates) -> None:
     """A spreadsheet set for another country swaps the dates that it can, and leaves the rest."""
     fixed = (parts[:, 0] == parts[:, 2]).all(axis=1) & (parts[:, 0, 0] >= 100)
     steps = np.diff(dates).astype(int)

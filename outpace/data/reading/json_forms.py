@@ -1,4 +1,4 @@
-"""JSON, Parquet and DataFrames, whose cells have types."""
+"""The forms in which JSON holds a table."""
 
 import json
 from collections import Counter
@@ -7,20 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet
 
-from outpace.data.archives import Allowance
-from outpace.data.reading.grid import (
-    Column,
-    Grid,
-    Table,
-    as_text,
-    grid_of,
-    require_grid_size,
-    text_column,
-)
-from outpace.data.reading.labels import is_date
+from outpace.data.reading.date_forms import is_date
+from outpace.data.reading.grid import Grid, as_cells, as_text, require_grid_size
 from outpace.data.reading.words import means_date
 from outpace.errors import InvalidDataError, name_some
 
@@ -29,13 +18,13 @@ _MOST_JSON_VALUES = 30_000_000
 _DEEPEST = 4
 
 
-def load_json(content: bytes) -> Any:
+def load_json(text: str) -> Any:
     """One document, or one on each line."""
-    require_grid_size(content.count(b",") + content.count(b"["), 1, _MOST_JSON_VALUES)
+    require_grid_size(text.count(",") + text.count("["), 1, _MOST_JSON_VALUES)
     decoder = json.JSONDecoder(
         object_pairs_hook=_without_repeats, parse_int=_number, parse_float=_number
     )
-    text = content.decode().strip()
+    text = text.strip()
     try:
         document, end = decoder.raw_decode(text)
         if end == len(text):
@@ -74,25 +63,25 @@ def own_form(document: Any) -> tuple[str, pd.DataFrame] | None:
         return None
     series = columns if dates is None else columns | {"the dates": dates or []}
     require_grid_size(1, len(series))
-    names = text_column(series).to_pylist()
+    (names,) = Grid.of_rows([series]).texts()
     if len({len(each) for each in series.values()}) > 1:
         lengths = name_some(map("{} {}".format, names, map(len, series.values())))
         raise InvalidDataError(f"The lists differ in length: {lengths}. Mark a gap with null.")
-    cells = {name: _json_column(each) for name, each in columns.items()}
-    index = None if dates is None else pd.Index(text_column(dates or []).to_pylist())
-    return values, pd.DataFrame(cells, index=index)
+    cells = {at: _json_column(each) for at, each in enumerate(columns.values())}
+    index = None if dates is None else pd.Index(as_cells([*map(as_text, dates)]).to_pylist())
+    return values, pd.DataFrame(cells, index).set_axis(names[: len(cells)], axis=1)
 
 
 def _json_column(cells: list[Any]) -> Any:
     if set(map(type, cells)) <= {float, type(None)}:
         return np.array(cells, np.float64)
-    return text_column(cells).to_pylist()
+    return as_cells([*map(as_text, cells)]).to_pylist()
 
 
 def json_grids(node: Any, path: tuple[str, ...] = ()) -> Iterator[Grid]:
     """Every part of a document that has rows and columns, named by the keys that lead to it."""
     if (rows := _rows(node)) is not None:
-        yield grid_of(rows, text_column(["/".join(path)])[0].as_py())
+        yield Grid.of_rows(rows, "/".join(path))
     elif isinstance(node, dict) and len(path) < _DEEPEST and not _has_dates_apart(node):
         for key, child in node.items():
             yield from json_grids(child, (*path, key))
@@ -158,54 +147,3 @@ def _all_flat(children: list[Any], kind: Any) -> bool:
         and not {dict, list} & set(map(type, child.values() if isinstance(child, dict) else child))
         for child in children
     )
-
-
-def load_parquet(content: bytes, allowance: Allowance) -> pd.DataFrame:
-    pd.DataFrame().to_parquet()  # Has pandas teach Arrow its periods, which would be bare numbers.
-    try:
-        about = pyarrow.parquet.read_metadata(pa.BufferReader(content))
-        groups = [about.row_group(at) for at in range(about.num_row_groups)]
-        require_grid_size(sum(group.num_rows for group in groups), about.num_columns)
-        allowance.spend(max(sum(group.total_byte_size for group in groups) - len(content), 0))
-        schema = about.schema.to_arrow_schema()
-        if nested := [each.name for each in schema if pa.types.is_nested(each.type)]:
-            raise InvalidDataError(f"These columns hold lists or records: {name_some(nested)}.")
-        # As dictionaries, so that a long text that repeats is held once.
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content), read_dictionary=schema.names)
-        frame: pd.DataFrame = file.read().to_pandas()
-    except InvalidDataError:
-        raise
-    except Exception as error:  # pandas acts on the file's own description of itself.
-        raise InvalidDataError(f"The Parquet file cannot be read: {str(error)[:200]!r}.") from None
-    return frame
-
-
-def frame_table(frame: pd.DataFrame) -> Table:
-    """The index becomes the first columns, unless it only numbers the rows."""
-    require_grid_size(*frame.shape)
-    if frame.empty:
-        raise InvalidDataError(f"Found {len(frame)} rows and {frame.shape[1]} columns of numbers.")
-    index = frame.index
-    numbered = isinstance(index, pd.RangeIndex) and index.start < 1600
-    levels = [] if numbered else [index.get_level_values(at) for at in range(index.nlevels)]
-    header = [
-        [as_text(name).strip() for name in frame.columns.get_level_values(at)]
-        for at in range(frame.columns.nlevels)
-    ]
-    names = [as_text(level.name) for level in levels]
-    header = [text_column([*names, *row]).to_pylist() for row in header]
-    columns = [_frame_column(level, as_labels=True) for level in levels]
-    columns += [_frame_column(cells, as_labels=False) for _, cells in frame.items()]
-    return Table(header, columns, np.arange(len(frame)) + 1)
-
-
-def _frame_column(cells: "pd.Series[Any] | pd.Index", as_labels: bool) -> Column:
-    """Whole numbers may be dates or ids, so they are text, like all else but fractions."""
-    if cells.dtype.kind == "f" and not as_labels:
-        return cells.to_numpy(np.float64, na_value=np.nan)
-    if cells.dtype.kind in "iu":
-        return pa.array(cells).cast(pa.string()).fill_null("")
-    codes, values = pd.factorize(cells)
-    texts = text_column([*values, None])
-    require_grid_size(len(codes) * (texts.nbytes // len(texts)), 1, 2**30)
-    return texts.take(np.where(codes < 0, len(values), codes))

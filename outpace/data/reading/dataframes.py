@@ -1,0 +1,68 @@
+"""Parquet files and DataFrames, whose cells have types."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+
+from outpace.data.archives import Allowance
+from outpace.data.reading.grid import Cells, Grid, Table, as_cells, as_text, require_grid_size
+from outpace.errors import InvalidDataError, name_some
+
+
+def load_parquet(content: bytes, allowance: Allowance) -> pd.DataFrame:
+    """The file's table, once its declared size has passed the limits."""
+    pd.DataFrame().to_parquet()  # Has pandas teach Arrow its periods, which would be bare numbers.
+    try:
+        about = pyarrow.parquet.read_metadata(pa.BufferReader(content))
+        groups = [about.row_group(at) for at in range(about.num_row_groups)]
+        require_grid_size(sum(group.num_rows for group in groups), about.num_columns)
+        allowance.spend(max(sum(group.total_byte_size for group in groups) - len(content), 0))
+        schema = about.schema.to_arrow_schema()
+        if nested := [repr(each.name) for each in schema if pa.types.is_nested(each.type)]:
+            raise InvalidDataError(f"These columns hold lists or records: {name_some(nested)}.")
+        # As dictionaries, so that a long text that repeats is held once.
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content), read_dictionary=schema.names)
+        frame: pd.DataFrame = file.read().to_pandas()
+    except InvalidDataError:
+        raise
+    except Exception as error:  # pandas acts on the file's own description of itself.
+        raise InvalidDataError(f"The Parquet file cannot be read: {str(error)[:200]!r}.") from None
+    return frame
+
+
+def frame_table(frame: pd.DataFrame) -> Table:
+    """The index becomes the first columns, unless it only numbers the rows."""
+    require_grid_size(*frame.shape)
+    if frame.empty:
+        raise InvalidDataError(f"Found {len(frame)} rows and {frame.shape[1]} columns of numbers.")
+    index, names = frame.index, frame.columns
+    numbered = isinstance(index, pd.RangeIndex) and index.start < 1600
+    levels = [] if numbered else [index.get_level_values(at) for at in range(index.nlevels)]
+    header = Grid.of_rows(
+        [*(level.name for level in levels), *names.get_level_values(at)]
+        for at in range(names.nlevels)
+    )
+    height, width = len(frame), header.width
+    floats, texts = np.full((height, width), np.nan, order="F"), [as_cells([None])]
+    places, size = np.zeros((height, width + 1), np.int32), 0
+    for at, column in enumerate([*levels, *(cells for _, cells in frame.items())]):
+        if column.dtype.kind == "f" and at >= len(levels):
+            floats[:, at] = column.to_numpy(np.float64, na_value=np.nan)
+        else:
+            cells, codes = _as_text(column)
+            places[:, at] = codes + sum(map(len, texts))
+            texts.append(cells)
+            if (size := size + pc.binary_length(cells).to_numpy()[codes].sum()) > 2**30:
+                raise InvalidDataError("The table holds more than the limit of 1 GiB of text.")
+    flat = pa.concat_arrays(texts).take(places.ravel())
+    starts, rows = np.arange(height + 1) * (width + 1), np.arange(height)
+    return Table(header.texts(), Grid([flat], starts, rows, width, "", floats))
+
+
+def _as_text(column: "pd.Series[float] | pd.Index") -> tuple[Cells, np.ndarray]:
+    """The different cells, and which each row has. Whole numbers may be dates or ids."""
+    codes, values = pd.factorize(column)
+    cells = as_cells([*map(as_text, values), ""])
+    return cells, np.where(codes < 0, len(values), codes)

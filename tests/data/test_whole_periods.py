@@ -91,3 +91,13 @@ def test_an_index_beside_the_first_price_opens_the_first_period(per_year):
     for panels in [read_prices(levels, signals=["cpi"])], [read_prices(longer), index]:
         found = outpace.derive(panels, periods_per_year=per_year, deflate_by="cpi")
         np.testing.assert_allclose(found.returns[:, 0], real, atol=1e-12)
+
+
+@pytest.mark.parametrize("options", [{}, {"signals": ["cpi"]}])
+def test_an_index_with_a_row_a_year_deflates(history, options):
+    levels = 100 * 1.002 ** np.arange(252).reshape(21, 12)
+    months = pd.date_range("2000", periods=12, freq="MS").strftime("%b")
+    table = pd.DataFrame(levels, pd.Index(range(1999, 2020), name="Year"), months).to_csv()
+    index = read_prices(table.encode(), asset="cpi", **options)
+    real = outpace.derive([outpace.read(history, values="returns"), index], deflate_by="cpi")
+    np.testing.assert_allclose(real.returns, (1 + history) / 1.002 - 1, atol=1e-12)

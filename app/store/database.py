@@ -24,6 +24,7 @@ from sqlalchemy import (
     event,
     inspect,
     literal_column,
+    select,
     text,
 )
 from sqlalchemy.engine import ExceptionContext
@@ -186,8 +187,15 @@ def _upgrade(engine: Engine, opening: str) -> None:
         config.set_main_option("script_location", "migrations:.")
         _require_known_schema(connection, config)
         command.upgrade(config, "head")
-        if missing := set(Table.metadata.tables) - set(inspect(connection).get_table_names()):
-            raise _damaged(f"it lacks the tables {name_some(sorted(missing))}")
+        _require_tables(connection)
+
+
+def _require_tables(connection: Connection) -> None:
+    """Damage past a table's first row is named when it is met; looking for it would take long."""
+    if missing := set(Table.metadata.tables) - set(inspect(connection).get_table_names()):
+        raise _damaged(f"it lacks the tables {name_some(sorted(missing))}")
+    for table in Table.metadata.tables.values():
+        connection.execute(select(1).select_from(table).limit(1))
 
 
 def _require_known_schema(connection: Connection, config: Config) -> None:

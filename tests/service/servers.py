@@ -39,9 +39,9 @@ def running(command, **options):
 class Postgres:
     """An empty server with the superuser `user`, who has a password if one is given."""
 
-    def __init__(self, stack, user="test", password=None):
+    def __init__(self, stack, user="test", password=None, within=None):
         self._stack, self.port = stack, spare_port()
-        self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=within)))
         self._options = {"user": "postgres" if os.geteuid() == 0 else None, "cwd": self._folder}
         if self._options["user"]:  # It refuses to run as root.
             shutil.chown(self._folder, "postgres")

@@ -1,8 +1,10 @@
 # docker build .                              CPU
 # docker build --build-arg VARIANT=cuda .     NVIDIA GPU
-ARG VARIANT=cpu
 
-FROM python:3.11-slim-bookworm AS base
+# Any Debian or Ubuntu image whose `python` is 3.11 or later, with venv.
+ARG BASE=python:3.11-slim-bookworm
+
+FROM ${BASE} AS base
 # numba's threads need libgomp.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends libgomp1 \
@@ -12,24 +14,22 @@ ENV PATH=/opt/outpace/bin:$PATH \
     OUTPACE_HOME=/var/lib/outpace \
     PYTHONUNBUFFERED=1
 
-FROM base AS environment
+FROM base AS build
+ARG VARIANT=cpu
+# pip's options for finding torch, such as "--no-index --find-links /wheels".
+ARG TORCH_SOURCE=""
 ENV PIP_CONSTRAINT=/source/constraints.txt PIP_NO_CACHE_DIR=1
 WORKDIR /source
 COPY constraints.txt .
-RUN python -m venv /opt/outpace
-
-FROM environment AS torch-cpu
-RUN pip install --no-deps --index-url https://download.pytorch.org/whl/cpu torch
-ENV EXTRAS=""
-
-FROM environment AS torch-cuda
-RUN pip install torch
-ENV EXTRAS="[cuda]"
-
-FROM torch-${VARIANT} AS build
+RUN python -m venv /opt/outpace \
+    && case "$VARIANT" in \
+        cpu) pip install --no-deps ${TORCH_SOURCE:---index-url https://download.pytorch.org/whl/cpu} torch ;; \
+        cuda) pip install $TORCH_SOURCE torch ;; \
+        *) echo "VARIANT must be cpu or cuda" >&2; exit 1 ;; \
+    esac
 COPY . .
 # numba's cache goes by the sources' times, and a layer keeps only whole seconds of those.
-RUN pip install ".${EXTRAS}" \
+RUN if [ "$VARIANT" = cuda ]; then pip install ".[cuda]"; else pip install .; fi \
     && find /opt/outpace/lib/*/site-packages/outpace -name '*.py' -exec touch -d @0 {} + \
     && python -m compileall -q /opt/outpace/lib/*/site-packages/outpace \
     && python -P -c "from outpace.jobs.warm_up import warm_up; warm_up()"

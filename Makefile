@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install demo serve up test faults lint bench
+.PHONY: install demo serve up test faults image-test lint bench
 
 install: .venv/installed
 
@@ -26,6 +26,10 @@ test: .venv/installed-dev
 
 faults: .venv/installed-dev
 	FULL_FAULTS=1 $(BIN)/pytest tests/service/faults
+
+# As root, with buildah and mmdebstrap. TORCH_WHEELS may name a folder that holds torch's wheel.
+image-test: .venv/installed-dev
+	$(BIN)/pytest --capture=no tests/service/check_image.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -1,16 +1,21 @@
 """The wheel, installed where nothing of the checkout can be imported."""
 
+import ast
 import json
 import os
 import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 import zipfile
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import httpx2
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from app.local_server import spare_port
 from outpace.client import Client, UnreachableError
@@ -79,3 +84,20 @@ def test_the_installed_wheel_serves_the_main_job(tmp_path):
     assert result["resampled"]["objective"] < result["resampled"]["constant_mix_objective"]
     assert "130/30" in (tmp_path / "report.html").read_text("utf-8")
     assert "<html" in page.text
+
+
+def test_every_imported_package_is_declared():
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    declared = {canonicalize_name(Requirement(each).name) for each in project["dependencies"]}
+    imported = set()
+    for path in (path for name in PACKAGES for path in (CHECKOUT / name).rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import):
+                imported |= {each.name.partition(".")[0] for each in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                imported.add(node.module.partition(".")[0])
+    homes = packages_distributions()
+    foreign = imported - sys.stdlib_module_names - set(PACKAGES)
+    assert [
+        each for each in foreign if declared.isdisjoint(map(canonicalize_name, homes[each]))
+    ] == []

@@ -162,13 +162,15 @@ class _PolicyTrader:
         terms = self._terms
         if self._clock(decision) > terms.horizon_years - 0.25 / terms.rebalances_per_year:
             benchmark = self._renew(decision, wealth)
-        money = self._replay.after_flow(trade, np.array([wealth, benchmark])) / self._scale
+        funded = self._replay.after_flow(trade, np.array([wealth, benchmark]))
+        money = funded / self._scale
+        shares = holdings * (wealth / np.where(funded[0] > 0, funded[0], np.inf))[:, None]
         signals = self._signals[self._replay.rows[:, decision] - self._strategy.signal_lag]
         weights = np.empty_like(holdings)
         for rule in np.unique(in_force):
             policy, paths = self._policies[rule], in_force == rule
             order = [self._strategy.assets.index(name) for name in policy.terms.assets]
-            held = holdings[paths][:, order if policy.terms.sees_holdings else []]
+            held = shares[paths][:, order if policy.terms.sees_holdings else []]
             states = np.vstack([money[:, paths], signals[paths].T, held.T])
             chosen, outside = policy.weights_at(np.full(paths.sum(), self._clock(decision)), states)
             weights[np.ix_(paths, order)] = chosen.T

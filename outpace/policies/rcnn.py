@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from outpace.arrays import Floats
-from outpace.errors import InvalidRequestError, name_some, require_among
+from outpace.arrays import Floats, Integers
+from outpace.errors import InvalidRequestError, name_some
 from outpace.mandate.costs import read_costs
 from outpace.mandate.region import Region
 from outpace.policies.file import Tensors, layer_tensors, layers_in, pack
+from outpace.policies.holdings import as_in_training, shares_of_wealth
 from outpace.policies.orders import valued, with_orders
 from outpace.rollout import calendar as calendars
 from outpace.rollout.allocation import allocate
 from outpace.rollout.cash_flow import wealth_after_flows
-from outpace.rollout.layout import FEATURE_LIMITS, Architecture
+from outpace.rollout.layout import FEATURE_LIMITS, FLOW, RUIN_LEVEL, Architecture
 from outpace.scenarios.signals import SignalScaling
 from outpace.specs.objectives import beta_of
 from outpace.specs.parsing import in_bulk, parse
@@ -83,15 +84,28 @@ class RcnnPolicy:
         """The weights (assets, states), and which states lie outside training.
 
         The rows of `states` are wealth and benchmark wealth in the policy's money, the signals,
-        and the held weights if it sees them.
+        and, if it sees them, the holdings as shares of that wealth. The rest of it is cash.
         """
         states, signals = states.copy(), slice(2, 2 + len(self.terms.signals))
         states[:2] /= self.terms.money_unit
         states[signals] = self.signals.apply(states[signals].T).T
         dates = calendars.rows_at(self.calendar, self.times, times, _TIME_SLACK)
+        if self.terms.sees_holdings:
+            states[signals.stop :] = self._held_weights(times, dates, states)
         held, weights = allocate(self.architecture, self.parameters, dates, states)
         free, _ = allocate(self.architecture, self.parameters, calendars.unlimited(dates), states)
         return weights, np.abs(held - free).max(axis=0) > _FEATURE_SLACK
+
+    def _held_weights(self, times: Floats, dates: Floats, states: Floats) -> Floats:
+        others, shares = np.split(states, [-len(self.terms.assets)])
+
+        def weights_for(held: Floats, which: Integers) -> Floats:
+            asked = np.vstack([others[:, which], held])
+            return allocate(self.architecture, self.parameters, dates[which], asked)[1]
+
+        first_purchase = self.times[np.count_nonzero(self.calendar[1:, RUIN_LEVEL] < 0)]
+        invested = times > first_purchase + _TIME_SLACK
+        return as_in_training(shares, others[0], dates[:, FLOW], invested, weights_for)
 
     def after_flows(self, times: Floats, wealth: Floats) -> Floats:
         """`wealth` (times, any), in the policy's money, once the cash flow of each time is in."""
@@ -157,9 +171,7 @@ class RcnnPolicy:
                 f"This policy's signals are: {name_some(terms.signals) or 'none'}.",
                 f"{pointer}/signals",
             )
-        held = (
-            self._held_weights(state.holdings, f"{pointer}/holdings") if terms.sees_holdings else []
-        )
+        held = shares_of_wealth(state, terms, f"{pointer}/holdings") if terms.sees_holdings else []
         return [
             state.time,
             state.wealth,
@@ -167,17 +179,3 @@ class RcnnPolicy:
             *map(signals.__getitem__, terms.signals),
             *held,
         ]
-
-    def _held_weights(self, holdings: dict[str, float] | None, pointer: str) -> list[float]:
-        if holdings is None:
-            raise InvalidRequestError(
-                "This policy weighs trading costs, so it needs the holdings; give {} for all cash.",
-                pointer,
-            )
-        require_among(holdings, self.terms.assets, "the policy's assets", pointer)
-        total, gross = sum(holdings.values()), sum(map(abs, holdings.values()))
-        if gross and total <= 1e-6 * gross:
-            raise InvalidRequestError("The holdings must be worth more than 0 in all.", pointer)
-        if self.terms.constraints.max_long == 1 and gross > total:
-            raise InvalidRequestError("This policy is long-only; close the shorts first.", pointer)
-        return [holdings.get(name, 0) / (total or 1) for name in self.terms.assets]

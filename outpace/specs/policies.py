@@ -15,7 +15,7 @@ class RcnnTerms(Spec):
     """What a policy was trained to do."""
 
     kind: Literal["rcnn"] = "rcnn"
-    """Which kind it is."""
+    """`rcnn`: a network whose weights depend on the fund's state."""
     assets: list[str]
     """In the order of the network's outputs."""
     benchmark: dict[str, float]
@@ -54,9 +54,9 @@ class ConstantTerms(Spec):
     """Weights to hold at every state, fitted to follow an index."""
 
     kind: Literal["constant"] = "constant"
-    """Which kind it is."""
+    """`constant`: the same weights at every state."""
     assets: list[str]
-    """The assets' names."""
+    """The stocks that it holds, largest first."""
     weights: dict[str, float]
     """By asset, as decimals that sum to 1."""
     index: str
@@ -71,7 +71,7 @@ class PayoffTerms(Spec):
     """A deep portfolio map: a payoff on the same period's returns, which has no weights to hold."""
 
     kind: Literal["payoff"] = "payoff"
-    """Which kind it is."""
+    """`payoff`: a function of one period's returns, which cannot be held."""
     inputs: list[str]
     """In the order of the first layer's columns."""
     index: str
@@ -90,23 +90,25 @@ class State(Spec):
     benchmark_wealth: Money | None = None
     """What the same money would be worth now in the benchmark. Needed where there is a `beta`."""
     holdings: dict[Name, Amount] | None = None
-    """What is held before trading, as weights or in money; {} for a fund that is all in cash.
+    """What is held before trading, as weights or in money. The rest of the wealth is cash.
 
-    Needed by a policy trained with trading costs. With `prices`, these are numbers of shares.
+    Needed by a policy trained with trading costs; {} is all cash. With `prices`, these are
+    numbers of shares.
     """
     signals: dict[Name, float] | None = None
     """Each signal's value `signal_lag` periods before the coming one; at a lag of 1, the latest."""
     prices: dict[Name, PositiveMoney] | None = None
     """Of one share. Give them to get orders."""
     cash: Amount | None = None
-    """Money that is not invested, for orders."""
+    """Money that is not invested. Without `prices`, it is in the same unit as `holdings`."""
     lot_sizes: dict[Name, Annotated[int, Field(ge=1, le=10**9)]] | None = None
     """Shares in a lot, by default 1. Positions end as whole lots."""
 
     @model_validator(mode="after")
     def _orders_have_prices(self) -> Self:
-        if self.prices is None and (self.cash is not None or self.lot_sizes):
-            raise ValueError("cash and lot_sizes are for orders, which also need prices")
+        cash_alone = self.cash is not None and self.holdings is None
+        if self.prices is None and (cash_alone or self.lot_sizes):
+            raise ValueError("lot_sizes, and cash without holdings, also need prices")
         return self
 
 

@@ -119,7 +119,7 @@ def test_the_live_policy_takes_holdings_and_signals(foretold, quick_job):
         state |= {"holdings": {"stocks": 0.6, "bonds": 0.4}} | changes
         return of.allocate({"states": [state]}).allocations[0]
 
-    assert ask() == ask(outcome.policy) == ask(holdings={"bonds": 40, "stocks": 60})
+    assert ask() == ask(outcome.policy) == ask(holdings={"bonds": 42, "stocks": 63})
     assert ask(signal=26).weights["stocks"] > ask(signal=14).weights["stocks"] + 0.5
     assert ask(holdings={"bills": 1}).weights != ask().weights
     assert ask(signal=1000).outside_training

@@ -25,5 +25,9 @@ def estimate_block_size(returns: Floats) -> float:
         return 1.0
     chosen = moving[:: -(-len(moving) // _MOST_COLUMNS)]
     with np.errstate(divide="ignore", invalid="ignore"):
-        lengths = optimal_block_length(returns[:, chosen])["stationary"].fillna(1).to_numpy()
+        lengths = (
+            optimal_block_length(returns[:, chosen].astype(np.float64))["stationary"]
+            .fillna(1)
+            .to_numpy()
+        )
     return round(max(float(np.average(lengths, weights=variances[chosen])), 1.0), 1)

@@ -16,7 +16,9 @@ from pydantic import (
     WithJsonSchema,
 )
 
-WEIGHT_SUM_TOLERANCE = 1e-6
+WEIGHT_SUM_TOLERANCE = 1.001e-3
+"""Lets rounded weights pass, such as three of 0.333. They are then scaled to sum to 1."""
+_EXACT_SUM = 1e-6
 MOST_MONEY = 1e18
 
 
@@ -36,7 +38,9 @@ def _sums_to_one(weights: dict[str, float]) -> dict[str, float]:
     total = math.fsum(weights.values())
     if abs(total - 1) > WEIGHT_SUM_TOLERANCE:
         raise ValueError(f"Weights must sum to 1, as decimals; these sum to {total:.8g}")
-    return weights
+    if abs(total - 1) <= _EXACT_SUM:
+        return weights
+    return {name: weight / total for name, weight in weights.items()}
 
 
 def _has_no_repeats(names: list[str]) -> list[str]:

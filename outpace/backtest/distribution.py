@@ -50,15 +50,16 @@ class PathSummaries:
         for first in range(0, count, size):
             done = run(paths.rows(first, min(size, count - first)))
             chunk = slice(first, first + size)
-            entries, returns = done.entries, period_returns(done.entries)
+            entries, returns = done.entries, period_returns(done.measured)
             wealth[:, chunk] = np.insert(entries.wealth, 0, opening, axis=1)[:, dates].T
-            years = (entries.cash > 0).sum(axis=1) / frequency
+            years = (done.measured.cash > 0).sum(axis=1) / frequency
             yearly[chunk] = annual_return((1 + returns).prod(axis=1), years)
             deepest[chunk] = drawdown_series(returns).max(axis=1)
             unit = unit or entries.cash[0, done.first_purchase]
         return cls(dates / frequency, wealth, yearly, deepest, unit)
 
     def distribution(self, benchmark: "PathSummaries | None") -> Distribution:
+        """The quantiles across paths, and the chance of ending above `benchmark`."""
         final = self.wealth[-1]
         ahead = np.mean(final > benchmark.wealth[-1] * (1 + 1e-12)) if benchmark else None
         return Distribution(

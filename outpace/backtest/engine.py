@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from outpace.arrays import Floats, Integers
-from outpace.backtest.plan import Timetable
 from outpace.backtest.strategies import Rule, TradingRules
+from outpace.backtest.timetable import Timetable
 from outpace.data.panel import Panel
 from outpace.errors import DivergedError
 from outpace.mandate.costs import CostRates
@@ -19,9 +19,17 @@ from outpace.rollout.ledger import HOLD, PRO_RATA, Entries, Ledger
 
 @dataclass(frozen=True)
 class Simulation:
-    """A strategy's accounts. `outside` counts the decisions at states that training never saw."""
+    """A strategy's accounts.
+
+    Attributes:
+        measured: Those that time-weighted figures come from. Where the weights do not depend on
+            the money, they leave the cash flows out, and so go on after withdrawals have emptied
+            the fund. An RCNN's are its `entries`.
+        outside: How many decisions were at states that training never saw.
+    """
 
     entries: Entries
+    measured: Entries
     first_purchase: int
     mandates: int = 1
     outside: int = 0
@@ -51,16 +59,12 @@ class Replay:
         flows[self.timetable.trades] = funding.unit * funding.flows[:-1]
         return flows
 
-    @property
-    def first_purchase(self) -> int:
-        return int(self.timetable.trades[self.timetable.funding.first_funded])
-
     @cached_property
     def _empty(self) -> Floats:
         """1 for each period before which no money has come in."""
         empty = np.zeros(self.timetable.periods)
         if not self.timetable.funding.opening:
-            empty[: self.first_purchase + 1] = 1
+            empty[: self.timetable.first_purchase + 1] = 1
         return empty
 
     def after_flow(self, period: int, wealth: Floats) -> Floats:
@@ -80,13 +84,15 @@ def run_strategy(
     strategy: TradingRules, rules: Sequence[Rule], costs: CostRates, replay: Replay
 ) -> Simulation:
     """Trades by the fitted `rules` along every path, and returns the accounts."""
-    timetable, ledger = replay.timetable, replay.ledger(strategy.assets, costs)
+    timetable = replay.timetable
     # The rule in force at each decision: the last one known before the row that it precedes.
     in_force = np.searchsorted(strategy.known_at, replay.rows[:, timetable.decisions], "right") - 1
     in_force = in_force.clip(0)
     policies = [rule for rule in rules if not isinstance(rule, dict)]
     if policies:
-        run = _PolicyTrader(strategy, policies, replay, ledger).run(in_force)
+        run = _PolicyTrader(strategy, policies, replay, replay.ledger(strategy.assets, costs)).run(
+            in_force
+        )
     else:
         targets = np.array(
             [
@@ -100,11 +106,15 @@ def run_strategy(
         if strategy.buys_and_holds:
             orders[:, timetable.trades[timetable.funding.first_funded + 1 :]] = PRO_RATA
         targets /= targets.sum(axis=1, keepdims=True)
-        run = Simulation(
-            replay.advance(ledger, slice(None), orders, targets, len(orders) == 1),
-            replay.first_purchase,
-        )
-    if not np.isfinite(run.entries.wealth).all():
+
+        def trade(along: Replay) -> Entries:
+            ledger = along.ledger(strategy.assets, costs)
+            return along.advance(ledger, slice(None), orders, targets, len(orders) == 1)
+
+        entries, steady = trade(replay), timetable.without_later_flows()
+        measured = trade(replace(replay, timetable=steady)) if steady else entries
+        run = Simulation(entries, measured, replay.timetable.first_purchase)
+    if not (np.isfinite(run.entries.wealth).all() and np.isfinite(run.measured.wealth).all()):
         raise DivergedError
     return run
 
@@ -137,10 +147,9 @@ class _PolicyTrader:
             weights = self._decide(decision, trade, in_force[:, step])
             parts.append(self._hold(weights, trade, ends[step]))
         names = [each.name for each in fields(Entries)]
-        joined = (np.concatenate([getattr(part, name) for part in parts], 1) for name in names)
-        return Simulation(
-            Entries(*joined), self._replay.first_purchase, self._mandates, self._outside
-        )
+        entries = Entries(*(np.hstack([getattr(part, name) for part in parts]) for name in names))
+        first_purchase = self._replay.timetable.first_purchase
+        return Simulation(entries, entries, first_purchase, self._mandates, self._outside)
 
     def _hold(self, weights: Floats, trade: int, end: int) -> Entries:
         """Trades and holds until `end`, noting the state at each decision on the way."""

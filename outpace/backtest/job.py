@@ -8,7 +8,9 @@ from outpace.arrays import Integers
 from outpace.backtest.distribution import OtherPaths, PathSummaries
 from outpace.backtest.engine import Replay, Simulation, run_strategy
 from outpace.backtest.metrics import References, measure, period_returns
-from outpace.backtest.plan import BacktestPlan, PlannedStrategy, Timetable
+from outpace.backtest.plan import BacktestPlan, PlannedStrategy
+from outpace.backtest.timetable import Timetable
+from outpace.backtest.warnings import of_held_benchmark, of_ruin, of_strategy
 from outpace.compute.streams import stream_key
 from outpace.data.panel import Panel
 from outpace.progress import Progress
@@ -24,27 +26,43 @@ def run_backtest(plan: BacktestPlan, progress: Progress) -> BacktestResult:
     held, held_elsewhere = (
         _run(plan, plan.benchmark, paths, Progress()) if plan.benchmark else (None, None)
     )
-    against = _references(plan, held)
-    strategies, warnings, count = {}, [], len(plan.strategies)
+    against, common = _references(plan, held), _common_start(plan)
+    strategies, cautions, count = {}, [], len(plan.strategies)
     for number, (name, planned) in enumerate(plan.strategies.items()):
-        run, others = _run(
-            plan, planned, paths, progress.part(number / count, (number + 1) / count, name)
-        )
+        part = progress.part(number / count, (number + 1) / count, name)
+        run, others = _run(plan, planned, paths, part)
         seen = _periods_seen(planned.rules.trained_on, tested)
         spread = others.distribution(held_elsewhere) if others else None
-        strategies[name] = _performance(planned, run, against, seen, spread)
-        warnings += [f"{name}: {each}" for each in _warnings(planned, run, seen, len(tested))]
+        strategies[name] = _performance(planned, run, against, seen, common, spread)
+        cautions += [f"{name}: {each}" for each in of_strategy(plan, planned, run, seen)]
     benchmark = None
     if plan.benchmark and held:
         spread = held_elsewhere.distribution(None) if held_elsewhere else None
-        benchmark = _performance(plan.benchmark, held, against, 0, spread)
-    return BacktestResult(
-        warnings=warnings + list(tested.notes),
+        benchmark = _performance(plan.benchmark, held, against, 0, common, spread)
+    result = BacktestResult(
+        warnings=[],
         strategies=strategies,
         benchmark=benchmark,
         dates=[tested.label(row) for row in range(len(tested))],
         periods_per_year=tested.periods_per_year,
     )
+    warnings = [*of_ruin(result), *of_held_benchmark(plan.request, result), *cautions]
+    return result.model_copy(update={"warnings": [*warnings, *plan.money.warnings, *tested.notes]})
+
+
+def _common_start(plan: BacktestPlan) -> int | None:
+    """The first period that is a fair test of every strategy; None if they all start level.
+
+    A policy that has no period after its training cannot be tested fairly, and sets nothing.
+    """
+    tested, everyone = (
+        plan.data.tested,
+        [*plan.strategies.values(), *filter(None, [plan.benchmark])],
+    )
+    purchases = [each.historical.first_purchase for each in everyone]
+    seen = [_periods_seen(each.rules.trained_on, tested) or 0 for each in everyone]
+    start = max(each for each in purchases + seen if each < len(tested))
+    return start if start > min(purchases) else None
 
 
 def _other_paths(plan: BacktestPlan) -> OtherPaths | None:
@@ -77,7 +95,7 @@ def _run(
     history = run(planned.historical, np.arange(plan.data.start, len(panel))[None])
     if paths is None or planned.repeated is None:
         return history, None
-    opening, repeat = plan.request.initial_wealth, partial(run, planned.repeated)
+    opening, repeat = plan.money.initial_wealth, partial(run, planned.repeated)
     return history, PathSummaries.along(paths, repeat, opening, panel.periods_per_year)
 
 
@@ -87,12 +105,10 @@ def _references(plan: BacktestPlan, held: Simulation | None) -> References:
         risk_free = tested.columns([rate]).returns[:, 0]
     else:
         risk_free = np.full(len(tested), (1 + rate) ** (1 / tested.periods_per_year) - 1)
-    return References(
-        tested,
-        risk_free,
-        period_returns(held.entries)[0] if held else None,
-        plan.request.confidence,
-    )
+    benchmark = None
+    if held:
+        benchmark = np.where(held.measured.cash > 0, period_returns(held.measured), np.nan)[0]
+    return References(tested, risk_free, benchmark, plan.request.confidence)
 
 
 def _periods_seen(trained_on: Span | None, tested: Panel) -> int | None:
@@ -111,17 +127,18 @@ def _performance(
     run: Simulation,
     against: References,
     seen: int | None,
+    common: int | None,
     distribution: Distribution | None,
 ) -> Performance:
     entries, funding = run.entries, planned.historical.funding
     whole, earlier, later = (
-        measure(entries, run.first_purchase, against, part) if wanted else None
+        measure(run, against, part) if wanted else None
         for part, wanted in ((slice(None), True), (slice(seen), seen), (slice(seen, None), seen))
     )
     assert whole, "The plan has made sure that there is money"
     return Performance(
         wealth=[funding.unit * funding.opening, *entries.wealth[0].tolist()],
-        returns=period_returns(entries)[0].tolist(),
+        returns=period_returns(run.measured)[0].tolist(),
         weights=dict(
             sorted(zip(planned.rules.assets, entries.positions[0, :, 0].T.tolist(), strict=True))
         ),
@@ -129,32 +146,6 @@ def _performance(
         metrics=whole,
         in_sample=earlier,
         out_of_sample=later,
+        common_period=measure(run, against, slice(common, None)) if common else None,
         distribution=distribution,
     )
-
-
-def _warnings(
-    planned: PlannedStrategy, run: Simulation, seen: int | None, periods: int
-) -> list[str]:
-    warnings = []
-    if seen is None:
-        warnings.append(
-            "its training rows cannot be matched to these, so any of this may be in sample."
-        )
-    elif seen:
-        warnings.append(
-            f"it was trained on data from or after {seen} of these {periods} periods. Only "
-            "out_of_sample is a fair test; the other figures mix those periods in."
-        )
-    if run.mandates > 1:
-        warnings.append(
-            f"the test outlasts its horizon, so it ran {run.mandates} mandates, one after another."
-        )
-    if run.outside:
-        warnings.append(
-            f"{run.outside} of its {len(planned.historical.trades)} decisions were at states "
-            "that training never saw."
-        )
-    if run.entries.wealth[0, -1] == 0:
-        warnings.append("it ran out of money, and its metrics stop there.")
-    return warnings

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from outpace.arrays import Floats, Integers
+from outpace.backtest.engine import Simulation
 from outpace.data.panel import Panel
 from outpace.metrics import annual_return, drawdown_series, tail_mean
 from outpace.rollout.ledger import Entries
@@ -16,7 +17,10 @@ _NO_SPREAD = 1e-12
 
 @dataclass(frozen=True)
 class References:
-    """What returns are measured against, with a value for each of the `tested` rows."""
+    """What returns are measured against, with a value for each of the `tested` rows.
+
+    The benchmark's is NaN before its first purchase, and after a loss of everything.
+    """
 
     tested: Panel
     risk_free: Floats
@@ -34,10 +38,9 @@ def period_returns(entries: Entries) -> Floats:
     )
 
 
-def measure(
-    entries: Entries, first_purchase: int, against: References, part: slice
-) -> Metrics | None:
-    """Over the periods of `part` in which the fund had money; None if there are none."""
+def measure(run: Simulation, against: References, part: slice) -> Metrics | None:
+    """The metrics over the periods of `part` that have a return; None if there are none."""
+    entries = run.measured
     live = np.arange(len(against.tested))[part][entries.cash[0, part] > 0]
     if not len(live):
         return None
@@ -52,7 +55,9 @@ def measure(
         yearly = _finite(annual_return(growth, years))
     downside = np.sqrt(np.mean(np.square(np.minimum(excess, 0))))
     longs = entries.positions[0, live, 0].clip(0).sum(axis=1).mean()
-    traded = (entries.traded[0, live] / entries.cash[0, live])[live != first_purchase]
+    # The last withdrawals of a fund that ran dry are many times its wealth, and are no turnover.
+    accounts = run.entries if run.entries.wealth[0, -1] else run.measured
+    traded = (accounts.traded[0, live] / accounts.cash[0, live])[live != run.first_purchase]
     tracking, information, alpha, beta = _relative(returns, against, live)
     return Metrics(
         span=rows.span,
@@ -71,16 +76,17 @@ def measure(
         alpha=alpha,
         beta=beta,
         turnover=traded.sum() / years,
-        costs_paid=entries.paid[0, live].sum(),
+        costs_paid=run.entries.paid[0, live].sum(),
         exposure=Exposure(net=1, long=longs, gross=2 * longs - 1),
         calendar_year_returns=_by_year(returns, rows),
     )
 
 
 def _relative(returns: Floats, against: References, live: Integers) -> tuple[float | None, ...]:
-    """The tracking error, information ratio, alpha and beta."""
-    if against.benchmark is None:
+    """The tracking error, information ratio, alpha and beta, where the benchmark has returns."""
+    if against.benchmark is None or not (both := ~np.isnan(against.benchmark[live])).any():
         return None, None, None, None
+    returns, live = returns[both], live[both]
     frequency, risk_free, benchmark = (
         against.tested.periods_per_year,
         against.risk_free[live],

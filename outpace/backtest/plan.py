@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from outpace.arrays import Integers
+from outpace.backtest.money import Money, settle_money
 from outpace.backtest.strategies import (
     BacktestData,
     Finder,
@@ -15,30 +16,20 @@ from outpace.backtest.strategies import (
     read_strategy,
     warm_up_rows,
 )
-from outpace.backtest.timing import delayed, on_calendar
+from outpace.backtest.timetable import Timetable, last_trade, trade_dates, with_money
+from outpace.backtest.timing import on_calendar
 from outpace.data.gaps import Uses
 from outpace.data.panel import Panel
-from outpace.errors import InvalidRequestError, json_pointer
-from outpace.mandate.cash_flows import Funding, read_funding
+from outpace.errors import InvalidRequestError, json_pointer, name_some
 from outpace.mandate.costs import CostRates, read_costs
-from outpace.mandate.dates import evenly_spaced, periods_in, trades_a_year
-from outpace.mandate.limits import require_held
+from outpace.mandate.dates import periods_in, trades_a_year
 from outpace.scenarios.block_size import estimate_block_size
 from outpace.specs import backtest as spec
 from outpace.specs.base import settled_seed
+from outpace.specs.mandate import Costs
 
 MOST_PATH_PERIODS = 20_000_000
 MOST_WEIGHTS = 20_000_000
-
-
-@dataclass(frozen=True)
-class Timetable:
-    """Trade k comes `trades[k]` periods after the start, and is decided after `decisions[k]`."""
-
-    decisions: Integers
-    trades: Integers
-    periods: int
-    funding: Funding
 
 
 @dataclass(frozen=True)
@@ -48,18 +39,19 @@ class PlannedStrategy:
     rules: TradingRules
     costs: CostRates
     historical: Timetable
-    repeated: Timetable | None
+    repeated: Timetable | None = None
 
 
 @dataclass(frozen=True)
 class BacktestPlan:
-    """`window_starts` are the rows at which rolling windows begin."""
+    """A request with nothing left open. Rolling windows begin at the rows `window_starts`."""
 
     request: spec.BacktestRequest
     data: BacktestData
     strategies: dict[str, PlannedStrategy]
     benchmark: PlannedStrategy | None
     window_starts: Integers
+    money: Money
 
 
 def uses(request: spec.BacktestRequest, panel: Panel, find: Finder) -> Uses:
@@ -110,22 +102,31 @@ def make_plan(request: spec.BacktestRequest, panel: Panel, find: Finder) -> Back
         with _naming_strategy(name):
             strategies[name] = _checked(read_strategy(given, data, find), request, data)
     held = sorted({asset for each in strategies.values() for asset in each.assets})
-    costs = _costs(request, panel, held)
     if len(tested) * sum(len(each.assets) for each in strategies.values()) > MOST_WEIGHTS:
         raise InvalidRequestError(
             f"The result would hold over {MOST_WEIGHTS:,} weights.", "/strategies"
         )
+    per_year, frequency = request.rebalances_per_year, panel.periods_per_year
+    dates = {
+        name: trade_dates(each, data, per_year, request.execution_lag, horizon)
+        for name, each in strategies.items()
+    }
+    mix = fixed(request.benchmark or {})
+    mix_dates = trade_dates(mix, data, per_year, 0, horizon)
+    last = min(map(last_trade, [*dates.values(), *([mix_dates] if request.benchmark else [])]))
+    mandates = {name: each.mandate for name, each in strategies.items() if each.mandate}
+    money = settle_money(request, mandates, last / frequency)
+    costs = _costs(money.costs, panel, held, from_policies=request.costs is None)
 
-    def planned(strategy: TradingRules) -> PlannedStrategy:
-        at = np.searchsorted(held, strategy.assets)
+    def planned(name: str) -> PlannedStrategy:
+        at = np.searchsorted(held, strategies[name].assets)
         own = CostRates(np.take(costs.trading, at), np.take(costs.borrow, at), costs.management)
-        return PlannedStrategy(strategy, own, *_timetables(request, data, strategy, horizon))
+        return PlannedStrategy(strategies[name], own, *with_money(dates[name], money, frequency))
 
     benchmark = None
     if request.benchmark:
         _require_complete(data, list(request.benchmark), "/benchmark")
-        mix, prompt = fixed(request.benchmark), request.model_copy(update={"execution_lag": 0})
-        benchmark = PlannedStrategy(mix, CostRates(), *_timetables(prompt, data, mix, horizon))
+        benchmark = PlannedStrategy(mix, CostRates(), *with_money(mix_dates, money, frequency))
     if isinstance(request.risk_free, str):
         _require_complete(data, [request.risk_free], "/risk_free")
     starts = on_calendar(tested, request.rebalances_per_year, "/rebalances_per_year")
@@ -134,11 +135,14 @@ def make_plan(request: spec.BacktestRequest, panel: Panel, find: Finder) -> Back
         "data": request.data.model_copy(
             update={"start": tested.span.start, "end": tested.span.end}
         ),
+        "initial_wealth": money.initial_wealth,
+        "cash_flows": money.cash_flows,
+        "costs": money.costs,
         "seed": data.seed,
         "mode": _mode(mode, tested.columns(held), len(starts), horizon),
     }
-    by_name = {name: planned(each) for name, each in strategies.items()}
-    return BacktestPlan(request.model_copy(update=filled), data, by_name, benchmark, starts)
+    by_name = {name: planned(name) for name in strategies}
+    return BacktestPlan(request.model_copy(update=filled), data, by_name, benchmark, starts, money)
 
 
 def _select_data(request: spec.BacktestRequest, panel: Panel, find: Finder) -> BacktestData:
@@ -162,12 +166,10 @@ def _select_data(request: spec.BacktestRequest, panel: Panel, find: Finder) -> B
     remarks = [
         replace(each, at=None) for each in panel.remarks if each.is_about(columns, first, last)
     ]
-    return BacktestData(
-        replace(panel, remarks=tuple(remarks)),
-        start,
-        request.data.assets or panel.holdable,
-        settled_seed(request.seed),
-    )
+    allowed = set(request.data.assets or panel.holdable)
+    barred = tuple(name for name in panel.return_columns if name not in allowed)
+    panel = replace(panel, remarks=tuple(remarks), benchmarks=barred)
+    return BacktestData(panel, start, settled_seed(request.seed))
 
 
 def _signal_lag(given: spec.Strategy, find: Finder) -> int:
@@ -189,7 +191,11 @@ def _checked(
     strategy: TradingRules, request: spec.BacktestRequest, data: BacktestData
 ) -> TradingRules:
     _require_complete(data, strategy.assets + strategy.watched, "/weights")
-    require_held(strategy.assets, data.assets, "/weights")
+    if barred := sorted(set(strategy.assets) - set(data.panel.holdable)):
+        raise InvalidRequestError(
+            f"Not among the assets that may be held: {name_some(barred)}. To hold a column, even "
+            "one that is marked as a benchmark, name it in data.assets."
+        )
     if strategy.signals:
         lag, panel = strategy.signal_lag, data.panel
         if data.start < lag:
@@ -206,10 +212,11 @@ def _checked(
     years = max(
         len(data.tested) / data.panel.periods_per_year, getattr(request.mode, "horizon_years", 0)
     )
-    if strategy.only_horizon and years > strategy.only_horizon + 1e-9:
+    mandate = strategy.mandate
+    if mandate and not mandate.initial_wealth and years > mandate.horizon_years + 1e-9:
         raise InvalidRequestError(
             f"It starts from no money, so it cannot begin a new mandate after its "
-            f"{strategy.only_horizon:g} years. Test no more than that."
+            f"{mandate.horizon_years:g} years. Test no more than that."
         )
     if isinstance(request.mode, spec.Bootstrapped) and len(strategy.known_at) > 1:
         raise InvalidRequestError(
@@ -224,33 +231,20 @@ def _require_complete(data: BacktestData, names: list[str], pointer: str) -> Non
     data.tested.columns(list(dict.fromkeys(names))).require_no_gaps()
 
 
-def _costs(request: spec.BacktestRequest, panel: Panel, held: list[str]) -> CostRates:
+def _costs(given: Costs, panel: Panel, held: list[str], from_policies: bool) -> CostRates:
     """Figures by name may also cover columns that no strategy holds."""
     kept = {}
-    for field, rates in request.costs:
+    for field, rates in given:
         if isinstance(rates, dict):
             panel.require_columns(rates, f"/costs/{field}")
             kept[field] = {name: rates[name] for name in held if name in rates}
-    return read_costs(request.costs.model_copy(update=kept), held)
-
-
-def _timetables(
-    request: spec.BacktestRequest, data: BacktestData, strategy: TradingRules, horizon: int | None
-) -> tuple[Timetable, Timetable | None]:
-    tested, per_year = data.tested, strategy.own_frequency or request.rebalances_per_year
-
-    def timetable(decisions: Integers, periods: int) -> Timetable:
-        trades = delayed(decisions, request.execution_lag, periods)
-        times = np.append(trades, periods) / tested.periods_per_year
-        funding = read_funding(request.initial_wealth, request.cash_flows, times)
-        return Timetable(decisions[: len(trades)], trades, periods, funding)
-
-    decisions = on_calendar(tested, per_year, "/rebalances_per_year")
-    if strategy.trades_on_new_rule:
-        decisions = np.union1d(decisions, np.maximum(np.array(strategy.known_at) - data.start, 0))
-    spacing = tested.periods_per_year / trades_a_year(per_year, tested.periods_per_year)
-    repeated = timetable(evenly_spaced(horizon, spacing), horizon) if horizon else None
-    return timetable(decisions, len(tested)), repeated
+            if from_policies and (missing := sorted(set(held) - set(rates))):
+                raise InvalidRequestError(
+                    f"The policy's own costs have no figure for {name_some(missing)}, which "
+                    "another strategy holds. Give costs.",
+                    "/costs",
+                )
+    return read_costs(given.model_copy(update=kept), held)
 
 
 def _mode(mode: spec.Mode, held: Panel, windows: int, horizon: int | None) -> spec.Mode:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, cast
 
 from outpace.backtest import allocators
+from outpace.backtest.money import Mandate
 from outpace.backtest.timing import on_calendar
 from outpace.data.dates import same_frequency
 from outpace.data.gaps import Uses
@@ -25,11 +26,13 @@ Rule = dict[str, float] | DynamicPolicy
 
 @dataclass(frozen=True)
 class BacktestData:
-    """The data set up to the test's end, the row at which the test starts, and what may be held."""
+    """The data set up to the test's end, and the row at which the test starts.
+
+    Every column outside `data.assets` is marked as a benchmark, so no fit holds one by default.
+    """
 
     panel: Panel
     start: int
-    assets: list[str]
     seed: int
 
     @property
@@ -47,10 +50,11 @@ class TradingRules:
         assets: All that it may hold.
         watched: Other columns of returns that it follows.
         own_frequency: How often an RCNN trades, which is how it was trained.
-        only_horizon: The horizon of one that starts from no money, and so cannot start again.
+        mandate: The horizon, money and costs that an RCNN is trained with.
         buys_and_holds: Whether it keeps its first purchase, and never rebalances.
         trades_on_new_rule: Whether a new rule is a trade even between rebalancing dates.
         core_seconds: A rough estimate of what `fit` takes.
+        warnings: What the result should say of how it is fitted.
     """
 
     assets: list[str]
@@ -60,11 +64,12 @@ class TradingRules:
     signals: list[str] = field(default_factory=list)
     signal_lag: int = 0
     own_frequency: float | None = None
-    only_horizon: float | None = None
+    mandate: Mandate | None = None
     buys_and_holds: bool = False
     trades_on_new_rule: bool = False
     trained_on: Span | None = None
     core_seconds: float = 0
+    warnings: Sequence[str] = ()
 
 
 class Trainer(Protocol):
@@ -162,7 +167,7 @@ def _stored(policy: Policy, data: BacktestData) -> TradingRules:
         terms.signals,
         terms.signal_lag,
         terms.rebalances_per_year,
-        None if terms.initial_wealth else terms.horizon_years,
+        terms,
         trained_on=terms.trained_on,
     )
 
@@ -183,7 +188,7 @@ def _windows(data: BacktestData, rows: list[int], years: float | None) -> list[P
 def _allocated(
     given: spec.Allocator, data: BacktestData, rows: list[int], windows: list[Panel]
 ) -> TradingRules:
-    assets = sorted(given.assets or data.assets)
+    assets = sorted(given.assets or data.panel.holdable)
     data.panel.require_returns(assets, "/assets")
     require_held([name for view in given.views for name in view.weights], assets, "/views")
     if (given.max_weight or 1) * len(assets) < 1:
@@ -193,4 +198,13 @@ def _allocated(
     def fit(progress: Progress) -> list[Rule]:
         return [allocators.allocate(given, past.columns(assets)) for past in progress.over(windows)]
 
-    return TradingRules(assets, rows, fit, trades_on_new_rule=True)
+    work = sum(allocators.core_seconds(len(past), len(assets)) for past in windows)
+    warnings = []
+    if short := sum(allocators.is_short(len(past), len(assets)) for past in windows):
+        warnings.append(
+            f"{short} of its {len(windows)} fits had no more periods than its {len(assets)} "
+            "assets, so their correlations were shrunk (Ledoit-Wolf)."
+        )
+    return TradingRules(
+        assets, rows, fit, trades_on_new_rule=True, core_seconds=work, warnings=warnings
+    )

@@ -117,7 +117,8 @@ def _stocks(request: DeepRequest, panel: Panel, conditioning: list[str]) -> list
 
 
 def _calibration_periods(request: DeepRequest, history: Panel) -> int:
-    cut, pointer = request.calibration_periods or round(0.7 * len(history)), "/calibration_periods"
+    usual = min(round(0.7 * len(history)), max(len(history) - FEWEST_PERIODS, len(history) // 2))
+    cut, pointer = request.calibration_periods or usual, "/calibration_periods"
     if request.calibration_end is not None:
         pointer = "/calibration_end"
         cut = history.locate(request.calibration_end, pointer, past=True)

@@ -68,6 +68,6 @@ def plan_refits(job: RcnnRequest, windows: Sequence[Panel], known_at: list[int])
         list(first.source.sample.signals.assets),
         job.signal_lag,
         first.rebalances_per_year,
-        None if job.initial_wealth else job.horizon_years,
+        job,
         core_seconds=sum(map(rcnn_training, plans)),
     )

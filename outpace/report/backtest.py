@@ -1,10 +1,10 @@
 """The report of a `backtest` job: its sections and tables."""
 
 from calendar import month_abbr
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from outpace.report import terms
-from outpace.report.backtest_charts import MOST_LINES, History, spread_chart
+from outpace.report.backtest_charts import MOST_LINES, HistoryCharts, spread_chart
 from outpace.report.backtest_verdict import Leader, find_leader, judge
 from outpace.report.document import (
     Block,
@@ -37,15 +37,16 @@ from outpace.specs.data import Span
 
 _MOST_OPEN_YEARS = 15
 
-Entries = list[tuple[str, Performance]]
+Performances = list[tuple[str, Performance]]
 """The strategies, then the benchmark, whose name a strategy may share."""
 
 
 def backtest_report(request: spec.BacktestRequest, result: BacktestResult) -> Report:
+    """The verdict on the best strategy, and every strategy's charts and tables."""
     entries = [*result.strategies.items()]
     entries += [("Benchmark", result.benchmark)] if result.benchmark else []
     leader, count = find_leader(result), len(result.strategies)
-    history = History(request, result, leader.name)
+    history = HistoryCharts(request, result, leader.name)
     tested = Span(start=result.dates[0], end=result.dates[-1], periods=len(result.dates))
     subject = listed(result.strategies) if count == 1 else f"{count} strategies"
     return Report(
@@ -54,7 +55,7 @@ def backtest_report(request: spec.BacktestRequest, result: BacktestResult) -> Re
         if request.benchmark
         else f"Backtest of {subject}",
         subtitle=f"Tested on {period(tested)}, {counted(tested.periods, 'period')}",
-        verdict=judge(leader, result),
+        verdict=judge(leader, request, result),
         basis=f"{leader.name}, {period(leader.metrics.span)}, after costs",
         tiles=_tiles(leader, result.benchmark),
         warnings=result.warnings,
@@ -62,7 +63,7 @@ def backtest_report(request: spec.BacktestRequest, result: BacktestResult) -> Re
             Section(
                 "Performance",
                 f"The charts show {MOST_LINES} of the strategies." if count > MOST_LINES else "",
-                [history.wealth(), *history.drawdowns(), *_metrics(request, entries)],
+                [history.wealth(), *history.drawdowns(), *_metrics(request, entries, tested)],
             ),
             *_over_time(history, entries),
             *_other_paths(request, entries, leader.name),
@@ -97,9 +98,8 @@ _TRADING: _Columns = {
 
 
 def _tiles(leader: Leader, benchmark: Performance | None) -> list[Tile]:
-    rival = (
-        benchmark.metrics if benchmark and benchmark.metrics.span == leader.metrics.span else None
-    )
+    parts = (benchmark.metrics, benchmark.common_period) if benchmark else ()
+    rival = next((each for each in parts if each and each.span == leader.metrics.span), None)
     tiles = [
         Tile(label, figure(leader.metrics), f"Benchmark {figure(rival)}" if rival else "")
         for label, figure in list(_RETURN_AND_RISK.items())[:4]
@@ -110,32 +110,60 @@ def _tiles(leader: Leader, benchmark: Performance | None) -> list[Tile]:
     return tiles
 
 
-def _metrics(request: spec.BacktestRequest, entries: Entries) -> list[Table]:
-    parts = [
-        (Cell(name, f"{part}, {period(metrics.span)}" if part else ""), metrics)
+def _metrics(request: spec.BacktestRequest, entries: Performances, tested: Span) -> list[Table]:
+    """The period that the winner was picked on comes first, if it is not the whole test."""
+    whole = [
+        (Cell(name, note), metrics)
         for name, each in entries
-        for part, metrics in (
-            ("", each.metrics),
-            ("In sample", each.out_of_sample and each.in_sample),
-            ("Out of sample", each.out_of_sample),
-        )
-        if metrics
+        for note, metrics in _parts(each, tested)
     ]
+    later = [(name, each, each.common_period) for name, each in entries if each.common_period]
+    if not later:
+        return _tables(request, whole, "")
+    shared = max((metrics.span for *_, metrics in later), key=lambda span: span.periods)
+    common = [
+        (Cell(name, _note(each, metrics, shared, seen=not each.out_of_sample)), metrics)
+        for name, each, metrics in later
+    ]
+    first = _tables(request, common, f", {period(shared)}")
+    return first + _tables(request, whole, ", the whole test")
 
+
+def _note(performance: Performance, metrics: Metrics, usual: Span, seen: bool) -> str:
+    """What to say beside a row. `seen` is whether it would include any training years."""
+    notes = [
+        "Ran out of money" if performance.ruined else "",
+        "Includes training years" if seen and performance.in_sample else "",
+        period(metrics.span) if metrics.span != usual else "",
+    ]
+    return ". ".join(filter(None, notes))
+
+
+def _parts(performance: Performance, tested: Span) -> Iterator[tuple[str, Metrics]]:
+    yield _note(performance, performance.metrics, tested, seen=True), performance.metrics
+    if performance.in_sample and (later := performance.out_of_sample):
+        yield f"In sample, {period(performance.in_sample.span)}", performance.in_sample
+        if later != performance.common_period:
+            yield f"Out of sample, {period(later.span)}", later
+
+
+def _tables(
+    request: spec.BacktestRequest, parts: list[tuple[Cell, Metrics]], when: str
+) -> list[Table]:
     def table(title: str, columns: _Columns, note: str = "") -> Table:
         rows: list[Row] = [
             [name, *(figure(each) for figure in columns.values())] for name, each in parts
         ]
-        return Table(title, ["", *columns], rows, note)
+        return Table(title + when, ["", *columns], rows, note)
 
     tail = f"Value at risk and CVaR are for one period, at {rate(request.confidence)}."
-    risks = table("Return and risk", _RETURN_AND_RISK, f"After costs. {tail}")
+    risks = table("Return and risk", _RETURN_AND_RISK, f"Time-weighted, after costs. {tail}")
     if request.benchmark:
         return [risks, table("Against the benchmark, and trading", {**_RELATIVE, **_TRADING})]
     return [risks, table("Trading", _TRADING)]
 
 
-def _over_time(history: History, entries: Entries) -> list[Section]:
+def _over_time(history: HistoryCharts, entries: Performances) -> list[Section]:
     blocks: list[Block] = [*history.rolling()]
     by_year = [(name, each.metrics.calendar_year_returns or {}) for name, each in entries]
     if years := sorted({year for _, returns in by_year for year in returns}):
@@ -151,7 +179,7 @@ def _over_time(history: History, entries: Entries) -> list[Section]:
     return [Section("Over time", "", blocks)] if blocks else []
 
 
-def _months(history: History) -> list[Block]:
+def _months(history: HistoryCharts) -> list[Block]:
     by_month = history.by_month()
     by_year = history.result.strategies[history.leader].metrics.calendar_year_returns
     if not (by_month and by_year):
@@ -172,7 +200,9 @@ def _shaded(value: float | None, full: float = 0.3) -> Cell:
     return Cell(percent(value), shade=shade(value or 0, full))
 
 
-def _other_paths(request: spec.BacktestRequest, entries: Entries, leader: str) -> list[Section]:
+def _other_paths(
+    request: spec.BacktestRequest, entries: Performances, leader: str
+) -> list[Section]:
     spreads = [(name, each.distribution) for name, each in entries if each.distribution]
     if not spreads or isinstance(request.mode, spec.Historical):
         return []
@@ -197,10 +227,12 @@ def _other_paths(request: spec.BacktestRequest, entries: Entries, leader: str) -
     own = next(each for name, each in spreads if name == leader)
     chart = spread_chart(leader, own, spreads[-1][1] if request.benchmark else None)
     length = f"{request.mode.horizon_years:g}-year"
+    trained = listed(name for name, each in entries if each.in_sample)
+    seen = trained and f" They draw on the training years of {trained}, so are no fair test."
     if isinstance(request.mode, spec.Rolling):
-        note = f"{counted(own.paths, 'window')}. They overlap, so they are not independent."
+        note = f"{counted(own.paths, 'window')}. They overlap, so they are not independent.{seen}"
         return [Section(f"Every {length} window", note, [chart, table])]
-    note = f"{counted(own.paths, 'path')} from the block bootstrap of the tested periods."
+    note = f"{counted(own.paths, 'path')} from the block bootstrap of the tested periods.{seen}"
     return [Section(f"Resampled {length} paths", note, [chart, table])]
 
 
@@ -208,7 +240,7 @@ def _middle(spread: Spread) -> Cell:
     return Cell(percent(spread.p50), between(spread.p05, spread.p95))
 
 
-def _holdings(history: History, result: BacktestResult) -> Section:
+def _holdings(history: HistoryCharts, result: BacktestResult) -> Section:
     blocks: list[Block] = []
     for name in sorted(result.strategies, key=lambda name: name != history.leader):
         detail = history.weights(name), _drawdowns(name, result.strategies[name].metrics)

@@ -23,7 +23,7 @@ _SWAMPING = 0.75
 
 
 @dataclass(frozen=True)
-class History:
+class HistoryCharts:
     """The historical path. `leader` is the strategy that the verdict is about."""
 
     request: BacktestRequest
@@ -54,7 +54,7 @@ class History:
         """A result that lacks them has them in its wealth, unless money flowed in or out."""
         if performance.returns is not None:
             return np.array(performance.returns)
-        if self.request.cash_flows.per_year or self.request.cash_flows.schedule:
+        if (flows := self.request.cash_flows) and (flows.per_year or flows.schedule):
             return None
         before, after = np.array(performance.wealth[:-1]), np.array(performance.wealth[1:])
         return np.asarray(np.divide(after, before, out=np.ones_like(after), where=before > 0) - 1)

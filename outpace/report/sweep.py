@@ -77,6 +77,9 @@ def sweep_report(request: SweepRequest, result: SweepResult) -> Report:
         f"{name}: {listed((_value(name, each) for each in values), 20)}"
         for name, values in request.vary.items()
     )
+    shared = dict(terms.of_rcnn(job))
+    if any(path.startswith("objective") for path in request.vary):
+        shared["Aim"] = "It differs from run to run"
     return Report(
         kind="Sweep report",
         title=f"{counted(len(runs), 'run')} across {listed(map(_short, request.vary))}",
@@ -86,7 +89,7 @@ def sweep_report(request: SweepRequest, result: SweepResult) -> Report:
         tiles=_tiles(runs),
         warnings=result.warnings,
         sections=[*sections, Section("Every run", "", [_every_run(runs)])],
-        terms=[("Varied", f"{varied}. These override the terms that follow."), *terms.of_rcnn(job)],
+        terms=[("Varied", f"{varied}. These override the terms that follow."), *shared.items()],
     )
 
 

@@ -115,6 +115,7 @@ def _rule(strategy: backtest.Strategy) -> str:
 
 def of_backtest(request: backtest.BacktestRequest) -> Terms:
     times, free = request.rebalances_per_year, request.risk_free
+    wealth = backtest.DEFAULT_WEALTH if request.initial_wealth is None else request.initial_wealth
     return [
         *((name, _rule(each)) for name, each in request.strategies.items()),
         ("Benchmark", mix(request.benchmark, 8) if request.benchmark else "None"),
@@ -123,7 +124,7 @@ def of_backtest(request: backtest.BacktestRequest) -> Terms:
             often(times).capitalize() if times else "Every period, or a policy's own dates",
         ),
         ("Execution lag", counted(request.execution_lag, "period")),
-        *of_money(request.initial_wealth, request.cash_flows, request.costs),
+        *of_money(wealth, request.cash_flows or CashFlows(), request.costs or Costs()),
         ("Risk-free return", free if isinstance(free, str) else f"{rate(free)} a year"),
     ]
 

@@ -12,27 +12,28 @@ from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.scenarios import BlockSize
 
 YearlyRate = Annotated[float, Field(gt=-1, le=1)]
+DEFAULT_WEALTH = 100.0
 
 
 class Fixed(Spec):
     """`constant` restores the weights at each rebalancing date; `buy_and_hold` never does."""
 
     type: Literal["constant", "buy_and_hold"]
-    """Which of the alternatives this is."""
+    """`constant`: rebalance to the weights. `buy_and_hold`: buy them once, and let them drift."""
     weights: Weights
-    """By asset, as decimals that sum to 1."""
+    """The weight of each asset, as decimals that sum to 1."""
 
 
 class Schedule(Spec):
     type: Literal["schedule"]
-    """Which of the alternatives this is."""
+    """`schedule`: trade to new weights on given dates."""
     weights: dict[Name, Weights] = Field(min_length=1, max_length=20_000)
     """By date, or row number for undated data. Each is decided at the end of that period."""
 
 
 class Stored(Spec):
     type: Literal["policy"]
-    """Which of the alternatives this is."""
+    """`policy`: follow a policy that a job has stored."""
     policy: Name
     """Id of the stored policy."""
 
@@ -41,11 +42,11 @@ class Allocator(Spec):
     """One of skfolio's. On its own, it is fitted once, on the rows before the start."""
 
     type: Literal["minimum_variance", "markowitz", "black_litterman", "risk_parity", "hrp"]
-    """Which of the alternatives this is."""
+    """Least variance; mean-variance, without or with views; or equal risk, flat or by cluster."""
     assets: Names | None = None
-    """By default, `data.assets`."""
+    """What it may hold. By default, `data.assets`."""
     max_long: float = Field(1, ge=1, le=10)
-    """Above 1 for the first three types only."""
+    """Cap on the sum of long weights. `risk_parity` and `hrp` take only 1, which is long-only."""
     max_weight: float | None = Field(None, gt=0, le=10)
     """Cap on any one weight, as a decimal."""
     risk_aversion: float = Field(3, gt=0, le=1000)
@@ -69,7 +70,7 @@ class WalkForward(Spec):
     """Refits an allocator or a job on the past, again and again."""
 
     type: Literal["walk_forward"]
-    """Which of the alternatives this is."""
+    """`walk_forward`: refit at intervals, each time on the past alone."""
     allocator: Allocator | None = None
     """The allocator to refit, in place of `job`."""
     job: Trainable | None = None
@@ -95,14 +96,14 @@ Strategy = Annotated[
 
 class Historical(Spec):
     type: Literal["historical"] = "historical"
-    """Which of the alternatives this is."""
+    """`historical`: only the history as it ran."""
 
 
 class Rolling(Spec):
     """Also every window of the horizon that starts on a rebalancing date."""
 
     type: Literal["rolling"]
-    """Which of the alternatives this is."""
+    """`rolling`: also every window of `horizon_years`."""
     horizon_years: float = Field(10, gt=0, le=100)
     """Length of each window, in years."""
 
@@ -111,13 +112,13 @@ class Bootstrapped(Spec):
     """Also paths from the stationary bootstrap of the tested rows."""
 
     type: Literal["bootstrap"]
-    """Which of the alternatives this is."""
+    """`bootstrap`: also paths made of resampled blocks of the history."""
     horizon_years: float = Field(10, gt=0, le=100)
     """Length of each path, in years."""
     paths: int = Field(2000, ge=100, le=100_000)
     """How many paths to draw."""
     block_size: BlockSize | None = None
-    """By default, estimated from those rows."""
+    """Mean block length, in periods. By default, estimated from the tested rows."""
 
 
 Mode = Annotated[
@@ -129,37 +130,45 @@ class BacktestRequest(Spec):
     """Compare strategies on history."""
 
     kind: Literal["backtest"]
-    """Which kind it is."""
+    """`backtest`: compare strategies on history."""
     data: DataSelection = DataSelection()
     """Fits may use the rows before `start`. By default the test starts once they have enough."""
     strategies: dict[Name, Strategy] = Field(min_length=1, max_length=50)
     """What to compare, by names of your own."""
     benchmark: Weights | None = None
     """Constant weights by column. It gets the cash flows and pays no costs."""
-    initial_wealth: Money = 100
-    """Money at the start, in any unit."""
+    initial_wealth: Money | None = None
+    """Money at the start, in any unit. By default 100, or the policy's whose flows are taken."""
     rebalances_per_year: float | None = Field(None, ge=0.01, le=366)
     """By default every period, or an RCNN's own. 1, 2, 4, 12 and 52 follow the calendar."""
     execution_lag: int = Field(0, ge=0, le=100)
     """Periods from a decision to its trade. The opening purchase has none."""
-    costs: Costs = Costs()
-    """Trading costs and fees, in basis points."""
-    cash_flows: CashFlows = CashFlows()
-    """Money paid in or taken out."""
+    costs: Costs | None = None
+    """Trading costs and fees, in basis points. By default those that its RCNNs are trained with."""
+    cash_flows: CashFlows | None = None
+    """Money paid in or taken out. By default its RCNNs', in proportion to `initial_wealth`."""
     risk_free: Annotated[YearlyRate | Name, by_shape(YearlyRate, Name, (str,))] = 0
     """A yearly rate, or the name of a column. It moves ratios and never wealth."""
     confidence: float = Field(0.95, ge=0.5, lt=1)
-    """Of the value at risk and the CVaR."""
+    """The confidence level of the value at risk and the CVaR."""
     mode: Mode = Historical()
     """Which paths to test on, beside the history as it was."""
     seed: Seed | None = None
     """Fixes every random draw. By default one is picked, and shown in the job's request."""
 
     @property
+    def benchmark_column(self) -> str | None:
+        """The benchmark's name, if it is a single column."""
+        names = [name for name, weight in (self.benchmark or {}).items() if weight]
+        return names[0] if len(names) == 1 else None
+
+    @property
     def policy_ids(self) -> set[str]:
+        """Those of the stored policies that it tests."""
         return {each.policy for each in self.strategies.values() if isinstance(each, Stored)}
 
     @property
     def refitted_jobs(self) -> list[Trainable]:
+        """The jobs that its walk-forwards refit."""
         walks = (each for each in self.strategies.values() if isinstance(each, WalkForward))
         return [each.job for each in walks if each.job]

@@ -31,41 +31,41 @@ class Exposure(Spec):
 
 class Metrics(Spec):
     span: Span
-    """The periods in which the fund had money."""
+    """The periods measured: from the first purchase to the end, or to when an RCNN was ruined."""
     total_return: float
     """Time-weighted and after costs, as a decimal."""
     annual_return: float | None
-    """The yearly rate that compounds to it."""
+    """The yearly rate that compounds to `total_return`."""
     volatility: float | None
     """Annualised standard deviation of returns, as a decimal."""
     sharpe: float | None
     """Mean return above the risk-free one, over its standard deviation; annualised."""
     sortino: float | None
-    """The same, over the downside deviation."""
+    """Mean return above the risk-free one, over the downside deviation; annualised."""
     max_drawdown: float
     """The largest fall from a peak, as a positive share."""
     drawdowns: list[Drawdown]
-    """The five deepest."""
+    """The five deepest falls from a peak."""
     calmar: float | None
     """The annual return over the largest drawdown."""
     value_at_risk: float
     """One period's loss at the request's `confidence`, as a positive share."""
     cvar: float
-    """The mean of the losses beyond it."""
+    """The mean of the losses beyond the value at risk."""
     tracking_error: float | None
     """Annualised standard deviation of the return less the benchmark's."""
     information_ratio: float | None
-    """The yearly mean of that difference, over the tracking error."""
+    """The yearly mean of the return less the benchmark's, over the tracking error."""
     alpha: float | None
     """The intercept of excess returns on the benchmark's, compounded to a yearly decimal."""
     beta: float | None
-    """The slope of the same line."""
+    """The slope of excess returns on the benchmark's."""
     turnover: float
     """Purchases plus sales in a year, as a multiple of wealth, after the first purchase."""
     costs_paid: float
     """Trading costs and fees, in money."""
     exposure: Exposure
-    """Means over the periods."""
+    """Net, long and gross weight, as means over the periods."""
     calendar_year_returns: dict[str, float] | None
     """By year, whole or not, as decimals; null for undated data."""
 
@@ -106,7 +106,7 @@ class Distribution(Spec):
 
 class Performance(Spec):
     wealth: list[float]
-    """At the start, then after each period."""
+    """Money at the start, then after each period, with the cash flows."""
     returns: list[float] | None = None
     """In each period: time-weighted and after costs, so a cash flow is no return."""
     weights: dict[str, list[float]]
@@ -114,18 +114,36 @@ class Performance(Spec):
     ruined: bool
     """Whether a loss or a withdrawal took wealth to 0."""
     metrics: Metrics
-    """Over the whole test."""
+    """The figures over the whole test."""
     in_sample: Metrics | None = None
     """For a stored policy trained on some of these periods, or on later ones: that part."""
     out_of_sample: Metrics | None = None
-    """The part after its training years."""
+    """For such a policy: the part after its training years."""
+    common_period: Metrics | None = None
+    """Over the periods that are a fair test of every strategy; null if that is the whole test.
+
+    They follow the last training date of any stored policy that has some periods after it.
+    """
     distribution: Distribution | None = None
-    """In the modes `rolling` and `bootstrap`."""
+    """Quantiles over many paths, in the modes `rolling` and `bootstrap`."""
+
+    @property
+    def last_funded(self) -> int:
+        """The number, from 0, of the last period that had money at its start or its end."""
+        with_money = (at for at in reversed(range(len(self.wealth))) if self.wealth[at] > 0)
+        return min(next(with_money, 0), len(self.wealth) - 2)
+
+    def mean_weight(self, asset: str | None) -> float:
+        """Over the periods in which it had money; 0 if that rounds to no whole percent."""
+        weights = self.weights.get(asset or "", [])[: self.last_funded + 1]
+        funded = sum(1 for after in self.wealth[1:] if after > 0)
+        mean = sum(weights) / max(funded, 1)
+        return mean if abs(mean) >= 0.005 else 0
 
 
 class BacktestResult(Spec):
     kind: Literal["backtest"] = "backtest"
-    """Which kind it is."""
+    """`backtest`: the result of comparing strategies on history."""
     warnings: list[str]
     """What to know before relying on the figures."""
     strategies: dict[str, Performance]

@@ -52,7 +52,7 @@ class View(Spec):
 
 class MarketMapSpec(Spec):
     type: Literal["autoencoder", "sparse_factors", "markowitz", "black_litterman"] = "autoencoder"
-    """Which of the alternatives this is."""
+    """Encode stocks by a network, by sparse factors, as means, or as means with views."""
     hidden: Widths = Field([5])
     """Units in each layer of the autoencoder. For `sparse_factors`, the number of factors."""
     penalties: Penalties | None = None
@@ -97,13 +97,13 @@ class DeepRequest(Spec):
     """Find few stocks that track or beat an index out of sample."""
 
     kind: Literal["deep_portfolio"]
-    """Which kind it is."""
+    """`deep_portfolio`: find few stocks that follow an index."""
     data: DataSelection = DataSelection()
     """The data set, and the part of it to use."""
     index: Name
     """The column to follow. It is never held."""
     calibration_periods: int | None = Field(None, ge=1)
-    """Rows to fit on, by default 70% of them. The rest validate."""
+    """Rows to fit on, by default 70% of them, or fewer so as to leave 12. The rest validate."""
     calibration_end: str | int | None = None
     """The last of those rows, in the form of `data.end`; in place of `calibration_periods`."""
     sizes: list[Annotated[int, Field(ge=1, le=500)]] | None = Field(

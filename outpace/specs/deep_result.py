@@ -205,7 +205,7 @@ class Recommended(Spec):
 
 class DeepResult(Spec):
     kind: Literal["deep_portfolio"] = "deep_portfolio"
-    """Which kind it is."""
+    """`deep_portfolio`: portfolios of each size, and how closely they followed the index."""
     summary: str
     """The outcome, in words."""
     warnings: list[str]

@@ -15,7 +15,7 @@ class SweepRequest(Spec):
     """Run an `rcnn` job at every combination of some settings."""
 
     kind: Literal["sweep"]
-    """Which kind it is."""
+    """`sweep`: run an `rcnn` job at every combination of some settings."""
     job: RcnnRequest
     """The runs share its seed, and so their test paths. Each run's own job shows every default."""
     vary: dict[Name, Annotated[list[JsonValue], Field(min_length=1)]] = Field(
@@ -86,7 +86,7 @@ class Run(Spec):
 
 class SweepResult(Spec):
     kind: Literal["sweep"] = "sweep"
-    """Which kind it is."""
+    """`sweep`: one table of many `rcnn` runs."""
     warnings: list[str]
     """What to know before relying on the figures."""
     runs: list[Run]

@@ -42,11 +42,10 @@ function strategy(dataset, policies, type, isTaken) {
       field("/refits_per_year", "Refitted", required(number(1, "times a year"))),
     ),
   ));
-  return { element, title };
+  return { element, title, isPolicy: () => rule.read() === "policy" };
 }
 
-function strategies(dataset, policies) {
-  const cards = [];
+function strategies(dataset, policies, cards) {
   const list = div("strategies");
   const add = (type) => {
     const isTaken = (name) => cards.slice(0, cards.indexOf(own)).some((each) => each.title() === name);
@@ -65,23 +64,28 @@ function strategies(dataset, policies) {
 export function backtestFields(dataset, policies) {
   const usable = policies.filter((each) => each.assets?.every((name) => returnColumns(dataset).includes(name)));
   const compared = checkbox("Compare with a benchmark", true);
+  const cards = [];
+  const hasPolicy = () => cards.some((each) => each.isPolicy());
+  const inherited = checkbox("Use the cash flows and costs that the policy was trained with", true);
+  const ownTerms = () => !(hasPolicy() && inherited.read());
   const mode = select(MODES);
   const likely = likelyBenchmark(dataset);
   const benchmark = weights(dataset.assets, likely.length ? likely : [[dataset.assets[0], 100]], dataset.benchmarks);
   const riskFree = [[undefined, "None"], ...returnColumns(dataset).map((name) => [name, name])];
   return [
-    strategies(dataset, usable),
+    strategies(dataset, usable, cards),
     fields(
       when(compared.read, field("/benchmark", "Benchmark", benchmark, { wide: true })),
       rebalancing(dataset, "Every period"),
-      tradingCost(10),
+      when(hasPolicy, field(null, "", inherited, { wide: true })),
+      when(ownTerms, tradingCost(10)),
       gapFields(dataset, "trim_dates"),
     ),
     fold("More settings", fields(
       selectionFields(dataset, "By the rules that are fitted."),
       field(null, "Benchmark", compared),
       field("/risk_free", "Risk-free return", select(riskFree), { hint: "For the Sharpe ratio and alpha." }),
-      moneyFields(),
+      when(ownTerms, moneyFields()),
       field("/mode/type", "Paths", mode, { blamedFor: "/mode" }),
       when(() => mode.read() !== "historical", field("/mode/horizon_years", "Each lasting", number(Math.min(10, Math.ceil(yearsIn(dataset) / 4)), "years"))),
       field("/execution_lag", "Delay before a trade", number(0, "periods")),

@@ -1,7 +1,7 @@
 """Lets the plans of one sweep or walk-forward share the steps that they have in common."""
 
 import pickle
-from collections import defaultdict
+from collections import ChainMap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,18 +13,24 @@ import numpy as np
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-_KEPT_RESULTS = 8
-"""For each function. Enough for one plan's calls; a result can be as large as the data set."""
-
-_results: ContextVar[dict[object, dict[object, Any]] | None] = ContextVar("results", default=None)
+_results: ContextVar[ChainMap[object, Any] | None] = ContextVar("results", default=None)
 
 
 @contextmanager
-def sharing() -> Iterator[None]:
-    """Within this block, and in this thread, `shared` functions remember their latest results."""
-    token = _results.set(defaultdict(dict))
+def sharing() -> Iterator[Callable[[], None]]:
+    """Within this block, and in this thread, `shared` functions remember their results.
+
+    Call what it yields after each plan. That forgets the results which the plan did not use, since
+    each can be as large as the data set.
+    """
+    results: ChainMap[object, Any] = ChainMap()
+
+    def next_plan() -> None:
+        results.maps = [{}, results.maps[0]]
+
+    token = _results.set(results)
     try:
-        yield
+        yield next_plan
     finally:
         _results.reset(token)
 
@@ -36,12 +42,10 @@ def shared(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     def remembering(*args: Arguments.args, **named: Arguments.kwargs) -> Result:
         if (results := _results.get()) is None:
             return function(*args, **named)
-        known, key = results[function], (*named, *map(_key, (*args, *named.values())))
+        key = (function, *named, *map(_key, (*args, *named.values())))
         # The arguments are kept too, so that no other object can take the id of one.
-        known[key] = known.pop(key, None) or (function(*args, **named), args, named)
-        if len(known) > _KEPT_RESULTS:
-            del known[next(iter(known))]
-        return cast(Result, known[key][0])
+        results[key] = results.get(key) or (function(*args, **named), args, named)
+        return cast(Result, results[key][0])
 
     return remembering
 

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from outpace.data.gaps import Uses, rate_between, settle
 from outpace.data.panel import Panel
+from outpace.data.sharing import shared
 from outpace.errors import InvalidRequestError, NotFoundError
 from outpace.policies.protocols import Policy
 from outpace.specs.kinds import JobRequest
@@ -57,8 +58,13 @@ def plan_on_data(
     selected = request.model_copy(update={"data": data})
     plan = make(selected, settled)
     if (rate := rate_between(settled, plan.request.data)) != settled.periods_per_year:
-        plan = make(selected, replace(settled, periods_per_year=rate))
+        plan = make(selected, _at_rate(settled, rate))
     elif settled.returns.shape == panel.returns.shape:
         return plan
     # The selection stays as it was sent, so that a worker cuts the same, and warns of it too.
     return replace(plan, request=plan.request.model_copy(update={"data": request.data}))
+
+
+@shared
+def _at_rate(panel: Panel, periods_per_year: float) -> Panel:
+    return replace(panel, periods_per_year=periods_per_year)

@@ -51,13 +51,14 @@ def plan(request: SweepRequest, source: Source) -> SweepPlan:
     for values in every:
         with _naming_run(values):
             sent.append(run_request(request, values))
-    # Runs with the same data and limits go together, because only the latest steps are remembered.
+    # Runs with the same data and limits go together, since each shares with the one before.
     alike = [each.model_dump_json(include={"data", "signals", "constraints"}) for each in sent]
-    with sharing():
+    with sharing() as next_plan:
         for number in sorted(range(len(sent)), key=alike.__getitem__):
             with _naming_run(every[number]):
                 own = rcnn.plan(sent[number], source)
             runs[number] = Prepared(sent[number], own.request, rcnn_job(own))
+            next_plan()
     return SweepPlan(request, [runs[number] for number in sorted(runs)], source)
 
 

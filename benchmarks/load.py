@@ -4,6 +4,7 @@ python -m benchmarks.load [embedded|distributed]
 """
 
 import asyncio
+import json
 import re
 import statistics
 import subprocess
@@ -19,7 +20,7 @@ from sqlalchemy import insert, select
 from app.local_server import local_server
 from app.settings import Settings
 from app.store.database import connect
-from app.store.tables import JobRow, new_id
+from app.store.tables import JobRow, RequestRow, new_id
 from outpace.data.samples import EXAMPLE_BACKTEST, EXAMPLE_JOB
 from tests.service.servers import Cluster, Postgres
 from tests.service.waiting import descendant, eventually, has_ended, start_job
@@ -51,9 +52,11 @@ def start_milliseconds(server):
 def store_copies(url, job):
     engine, ids = connect(url), [new_id() for _ in range(STORED_JOBS)]
     with engine.begin() as connection:
-        row = dict(connection.execute(select(JobRow).where(JobRow.id == job)).one()._mapping)
+        row = dict(connection.execute(select(JobRow.__table__).filter_by(id=job)).one()._mapping)
         del row["number"]
         connection.execute(insert(JobRow), [row | {"id": each} for each in ids])
+        filled = json.dumps(connection.scalar(select(JobRow.request).where(JobRow.id == job)))
+        connection.execute(insert(RequestRow), [{"job_id": each, "filled": filled} for each in ids])
     engine.dispose()
     return ids
 

@@ -1,4 +1,4 @@
-"""How long a report takes, from the stored JSON to HTML, against plotly's own Python API.
+"""How long a report takes, from the stored result to HTML, against plotly's own Python API.
 
 python -m benchmarks.reports
 """
@@ -11,12 +11,13 @@ import pandas as pd
 from plotly import graph_objects
 
 import outpace
-from app.store.reports import Material
+from app.store.results import encode
 from benchmarks.service import fresh_server, on_data
 from benchmarks.timing import median_seconds
 from outpace.jobs import sweep
 from outpace.report import compose, render
 from outpace.report.charts import Chart
+from outpace.specs.kinds import JobResult
 from outpace.specs.sweep import SweepRequest
 from tests import market_data
 
@@ -88,14 +89,17 @@ def through_plotly(charts):
 
 def measure(name, outcome):
     own = outcome.policies if outcome.request.kind == "rcnn" else {}
-    policies = {id: each.to_bytes() for id, each in own.items()}
-    stored = Material(outcome.request, outcome.result.model_dump_json(), policies, None)
+    stored = encode(outcome.request, outcome.result).content
+
+    def from_store():
+        return render(outcome.request, stored.parse(JobResult), own)
+
     sections = compose(outcome.request, outcome.result, own).sections
     charts = [each for section in sections for each in section.blocks if isinstance(each, Chart)]
-    seconds = median_seconds(stored.render, 0.5, 3)
+    seconds = median_seconds(from_store, 0.5, 3)
     drawing = median_seconds(lambda: render(outcome.request, outcome.result, own), 0.5, 3)
     peer = median_seconds(lambda: through_plotly(charts), 0.5, 3)
-    sizes = (f"{len(each) / 1e6:.1f} MB" for each in (stored.result, stored.render()))
+    sizes = (f"{len(each) / 1e6:.1f} MB" for each in (b"".join(stored.json()), from_store()))
     times = f"{seconds:.2f} s | {drawing:.3f} s | {drawing / peer:.2f}"
     print(f"| {name} | {' | '.join(sizes)} | {times} |", flush=True)
     return seconds
@@ -114,7 +118,7 @@ def first_over_http():
 
 
 if __name__ == "__main__":
-    print("| Job | Result | Report | From JSON | `render` | Over plotly's |")
+    print("| Job | Result | Report | From the store | `render` | Over plotly's |")
     print("|---" * 6 + "|")
     times = [measure(name, make()) for name, make in CASES.items()] + [first_over_http()]
     sys.exit(0 if max(times) < TARGET_SECONDS else "A target was missed.")

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from app.store.queue import Attempt, Progressed, TrainedPolicy
+from app.store.policies import TrainedPolicy
+from app.store.queue import Attempt, Progressed
+from app.store.results import Encoded
 from app.store.tables import Document
 from outpace.specs.problem import Problem
 
@@ -13,7 +15,7 @@ class Task:
 
     attempt: Attempt
     request: Document
-    dataset: bytes | None
+    dataset: bytes | bytearray | None
     policies: dict[str, bytes]
 
 
@@ -26,7 +28,7 @@ class Ready:
 
 @dataclass(frozen=True)
 class Succeeded:
-    result: str
+    result: Encoded
     policies: list[TrainedPolicy]
 
 

@@ -7,7 +7,9 @@ import sys
 import threading
 from multiprocessing.connection import Connection
 
-from app.store.queue import Progressed, TrainedPolicy
+from app.store.policies import TrainedPolicy
+from app.store.queue import Progressed
+from app.store.results import encode
 from app.store.tables import new_id
 from outpace.data.stored import load_panel
 from outpace.devices import gpu_fault
@@ -88,7 +90,7 @@ def _compute(task: Task, progress: Progress) -> Succeeded:
         TrainedPolicy(id, policy.terms.model_dump(mode="json"), policy.to_bytes())
         for id, policy in outcome.policies.items()
     ]
-    return Succeeded(outcome.result.model_dump_json(), policies)
+    return Succeeded(encode(outcome.request, outcome.result), policies)
 
 
 def _exit_with_parent() -> None:

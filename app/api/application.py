@@ -11,7 +11,10 @@ from fastapi import FastAPI
 from app.api import errors, openapi
 from app.api.access import Access, RateLimit
 from app.api.body_limit import BodyLimit
+from app.api.catching_up import catch_up
 from app.api.metrics import RequestTimer, make_registry
+from app.api.offloading import WorkLimits
+from app.api.processes import RequestProcesses
 from app.api.routes import datasets, health, jobs, pages, policies, reports
 from app.api.watching import Watcher
 from app.background.housekeeping import Housekeeper
@@ -19,11 +22,11 @@ from app.background.repeater import Repeater
 from app.background.wakers import make_waker, wake_workers
 from app.settings import Settings
 from app.store.database import CONNECTIONS, Database
+from app.store.space import free_space
 from outpace import __version__
-from outpace.jobs.warm_up import warm_up_api
 
-_SPARED_CONNECTIONS = 6
-"""For housekeeping, the dispatcher, the batched readers and the metrics."""
+_SPARED_CONNECTIONS = 8
+"""For the background threads, the batched readers and the metrics."""
 
 
 def create_api(
@@ -41,13 +44,17 @@ def create_api(
             stack.callback(dispatcher.close)
             housekeeper = Housekeeper(database, settings.lease_seconds)
             stack.callback(Repeater("tidy the jobs", housekeeper.tidy, housekeeper.seconds).close)
-            Thread(target=warm_up_api, daemon=True).start()
+            stack.callback(Repeater("free deleted space", lambda: free_space(database), 1).close)
+            processes = stack.enter_context(closing(RequestProcesses(settings)))
+            Thread(target=catch_up, args=(database, processes), daemon=True).start()
             yield {
                 "settings": settings,
                 "database": database,
                 "connections": asyncio.Semaphore(CONNECTIONS - _SPARED_CONNECTIONS),
                 "dispatcher": dispatcher,
                 "watcher": Watcher(database, stopping),
+                "processes": processes,
+                "work_limits": WorkLimits(),
                 "registry": registry,
             }
 
@@ -73,9 +80,10 @@ def create_api(
     for resource in health, jobs, reports, policies, datasets:
         api.include_router(resource.router)
     pages.install(api)
-    openapi.install(api)
+    openapi.install(api, health.PROBES)
     return api
 
 
 def is_public(path: str) -> bool:
+    """Whether a path is served without a key."""
     return path in health.PROBES or pages.is_public(path)

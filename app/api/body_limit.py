@@ -4,11 +4,15 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MOST_JSON_BYTES = 2**27
+MOST_JSON_BYTES = 2**26
 """Of any body but an upload. It is parsed whole, at many times its size in memory."""
+MOST_PATCH_BYTES = 2**17
+"""A PATCH holds only labels, and is parsed in the API's own process."""
 
 
 class BodyLimit:
+    """Counts a body as it arrives. `limit` is that of an upload, in bytes."""
+
     def __init__(self, app: ASGIApp, limit: int) -> None:
         self._app, self._limit = app, limit
 
@@ -18,7 +22,8 @@ class BodyLimit:
         async def counted() -> Message:
             nonlocal received
             is_upload = scope["path"] == "/datasets"
-            limit = self._limit if is_upload else min(self._limit, MOST_JSON_BYTES)
+            of_json = MOST_PATCH_BYTES if scope["method"] == "PATCH" else MOST_JSON_BYTES
+            limit = self._limit if is_upload else min(self._limit, of_json)
             _check(int(Headers(scope=scope).get("content-length", 0)), limit)
             message = await receive()
             received += len(message.get("body", b""))

@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from app.store.database import UNAVAILABLE
 from outpace.errors import InvalidRequestError, OutpaceError
@@ -24,21 +25,46 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
     }
 }
 
+EXPECTED = OutpaceError, RequestValidationError, HTTPException, ClientDisconnect, *UNAVAILABLE
+"""The failures that need no traceback in the log."""
+
+
+class RelayedError(OutpaceError):
+    """A failure that a request process has already put into words."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem.detail)
+        self._problem = problem
+
+    @property
+    def problem(self) -> Problem:
+        return self._problem
+
 
 def install(api: FastAPI) -> None:
-    for kind in OutpaceError, RequestValidationError, HTTPException, *UNAVAILABLE, Exception:
+    """Makes `respond` answer every failure."""
+    for kind in *EXPECTED, Exception:
         api.add_exception_handler(kind, respond)
 
 
 def respond(request: Request, error: Exception) -> Response:
-    problem = _as_problem(request, error)
+    """The reply to a request that failed."""
+    route = f"{request.method} {request.url.path}"
+    if isinstance(error, ClientDisconnect):
+        log.info("The client left before %r was done, and nothing was stored", route)
+        problem = _plain(400, "The request was abandoned.")
+    elif isinstance(error, HTTPException) and error.status_code in (404, 405):
+        problem = _plain(error.status_code, f"There is no {route}; see /docs.")
+    else:
+        problem = as_problem(error)
     headers = {"Retry-After": "5"} if problem.status in (429, 503) else {}
     if isinstance(error, HTTPException):
         headers.update(error.headers or {})
     return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
 
 
-def _as_problem(request: Request, error: Exception) -> Problem:
+def as_problem(error: Exception) -> Problem:
+    """What the client is told of any failure."""
     if isinstance(error, OutpaceError):
         return error.problem
     if isinstance(error, RequestValidationError):
@@ -46,9 +72,7 @@ def _as_problem(request: Request, error: Exception) -> Problem:
     if isinstance(error.__cause__, RecursionError):
         return InvalidRequestError("The JSON is nested far deeper than any request.").problem
     if isinstance(error, HTTPException):
-        unrouted = error.status_code in (404, 405)
-        route = f"There is no {request.method} {request.url.path}; see /docs."
-        return _plain(error.status_code, route if unrouted else error.detail)
+        return _plain(error.status_code, error.detail)
     if isinstance(error, UNAVAILABLE):
         log.warning("The database is unavailable: %s", error.orig)
         return _plain(503, "The database is unavailable; try again shortly.")

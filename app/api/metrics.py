@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from app.store.census import take_census
 from app.store.database import Database
 
-_METHODS = frozenset({"GET", "POST", "DELETE"})
+_METHODS = frozenset({"GET", "POST", "PATCH", "DELETE"})
 
 
 class StoreCollector(Collector):

@@ -8,10 +8,12 @@ import uvicorn
 
 from app.api.access import is_loopback
 from app.api.application import create_api
+from app.api.processes import start_fork_server
 from app.settings import Settings
 from app.store import keys
 from app.store.database import exiting_on_database_errors, open_for_command
 from app.store.datasets import install_samples
+from app.store.space import enable_shrinking
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +31,8 @@ def serve(settings: Settings, host: str, port: int) -> None:
             f"Anyone who can reach {host} could read and change everything, because there is no "
             "API key. Make one with `outpace keys create local`, or set OUTPACE_FIRST_KEY."
         )
+    enable_shrinking(database)
+    start_fork_server()
     api = create_api(settings, database, has_keys, lambda: server.should_exit)
     server = uvicorn.Server(
         uvicorn.Config(
@@ -41,9 +45,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
             timeout_graceful_shutdown=20,
         )
     )
-    # A large request makes many objects, and each full collection would also walk every module's.
-    gc.freeze()
-    gc.set_threshold(50_000)
+    gc.freeze()  # Or each full collection would stop the polls to walk every module's objects.
     log.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
     with suppress(KeyboardInterrupt):
         server.run()

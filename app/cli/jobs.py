@@ -24,6 +24,7 @@ from app.cli.options import (
 if TYPE_CHECKING:
     from app.cli.delivery import Delivery
     from outpace.client import Client
+    from outpace.specs.kinds import JobRequest
     from outpace.specs.service import Dataset
 
 commands = typer.Typer()
@@ -66,6 +67,12 @@ def submit(
     dataset: Annotated[
         str | None, typer.Option(metavar="ID", help="A stored data set, in place of files.")
     ] = None,
+    name: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The job's name, in place of the file's.")
+    ] = None,
+    tag: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="A tag for the job. Repeatable.")
+    ] = None,
     wait: Annotated[
         bool,
         typer.Option("--watch", help="Go on as `watch` does. Asking for a result implies this."),
@@ -88,6 +95,7 @@ def submit(
     from outpace.errors import InvalidRequestError
 
     request, delivery = read_job(job_file), Delivery(as_json, as_csv, report, policy)
+    request = _labelled(request, name, tag)
     delivery.check(request.kind)
     client = connect(context)
     if not files:
@@ -164,6 +172,16 @@ def report(
     typer.echo(client.report(job, path))
     if launch:
         webbrowser.open(path.resolve().as_uri())
+
+
+def _labelled(request: "JobRequest", name: str | None, tags: list[str] | None) -> "JobRequest":
+    from outpace.specs.base import Labelled
+    from outpace.specs.parsing import parse
+
+    labels: dict[str, Any] = {} if name is None else {"name": name}
+    labels |= {"tags": [*dict.fromkeys([*request.tags, *tags])]} if tags else {}
+    parse(Labelled, labels)
+    return request.model_copy(update=labels)
 
 
 def _upload(

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import compress
+from typing import Any
 
 import yaml
 
@@ -16,6 +18,7 @@ _MOST_ASSETS = 30
 
 
 def describe_data(data: DatasetSummary) -> str:
+    """One line on the columns, the periods and the span."""
     frequency = f"{data.periods_per_year:g} a year" if data.frequency == "other" else data.frequency
     span = f" from {data.start} to {data.end}" if data.start else ""
     names = name_some([*data.assets, *data.benchmarks] or data.signals)
@@ -23,6 +26,7 @@ def describe_data(data: DatasetSummary) -> str:
 
 
 def show_dataset(data: Dataset) -> None:
+    """Prints what was understood of a data set, with each asset's figures."""
     terminal.say(f"Data set {data.id}" + (f" ({data.name})" if data.name else ""), "bold")
     terminal.say(describe_data(data))
     terminal.say()
@@ -42,13 +46,20 @@ def show_dataset(data: Dataset) -> None:
     terminal.warnings(data.notes, "Note")
 
 
+def as_yaml(fields: dict[str, Any]) -> str:
+    """YAML that `outpace submit` reads back the same, with every special character escaped."""
+    return yaml.safe_dump(fields, sort_keys=False, allow_unicode=True)
+
+
 def show_fields(resource: Job | Policy) -> None:
+    """Prints every field that has a value."""
     fields = resource.model_dump(mode="json", exclude_none=True, exclude={"links"})
-    for line in yaml.safe_dump(fields, sort_keys=False, allow_unicode=True).splitlines():
+    for line in as_yaml(fields).splitlines():
         terminal.say(line)
 
 
 def list_datasets(datasets: Iterable[Dataset]) -> None:
+    """Prints a row for each data set."""
     rows = (
         [
             each.id,
@@ -63,18 +74,35 @@ def list_datasets(datasets: Iterable[Dataset]) -> None:
 
 
 def list_jobs(jobs: Iterable[Job]) -> None:
-    rows = (
-        [each.id, each.kind, _status(each), _when(each.created_at), _took(each)] for each in jobs
-    )
-    terminal.table(["Id", "Kind", "Status", "Submitted", "Took"], rows, words=4)
+    """Prints a row for each job, without the columns that are empty in all."""
+    head = ["Id", "Name", "Kind", "Status", "Data set", "Verdict", "Tags", "Submitted", "Took"]
+    rows = [
+        [
+            each.id,
+            each.name or "",
+            each.kind,
+            _status(each),
+            each.dataset_name or each.dataset or "",
+            each.verdict.headline if each.verdict else "",
+            ", ".join(each.tags),
+            _when(each.created_at),
+            _took(each),
+        ]
+        for each in jobs
+    ]
+    used = [any(column) for column in zip(*rows, strict=True)] or [True] * len(head)
+    head, *rows = (list(compress(row, used)) for row in (head, *rows))
+    terminal.table(head, rows, words=len(head))
 
 
 def list_policies(policies: Iterable[Policy]) -> None:
+    """Prints a row for each policy."""
     rows = ([each.id, each.kind, each.job, _when(each.created_at)] for each in policies)
     terminal.table(["Id", "Kind", "Job", "Made"], rows, words=4)
 
 
 def show_allocations(answer: Allocations) -> None:
+    """Prints each state's weights, and any orders."""
     for number, each in enumerate(answer.allocations, 1):
         if len(answer.allocations) > 1:
             terminal.say(f"State {number}", "bold")
@@ -97,6 +125,8 @@ def _percent(value: float | None, digits: int = 1) -> str:
 
 
 def _status(job: Job) -> str:
+    if job.queue_position:
+        return f"queued, number {job.queue_position:,}"
     return f"running {job.progress:.0%}" if job.status == JobStatus.RUNNING else job.status
 
 

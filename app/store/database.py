@@ -39,7 +39,13 @@ log = logging.getLogger(__name__)
 
 _MIGRATION_LOCK = 0x6F7574706163
 # Larger pages store a data set a third sooner. An existing file keeps the size that it has.
-_SQLITE_PRAGMAS = "page_size=16384", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"
+_SQLITE_PRAGMAS = (
+    "page_size=16384",
+    "journal_mode=WAL",
+    f"journal_size_limit={2**24}",
+    "synchronous=FULL",
+    "foreign_keys=ON",
+)
 _CLOCKS = {
     "sqlite": "((julianday('now') - 2440587.5) * 86400)",
     "postgresql": "extract(epoch from clock_timestamp())",

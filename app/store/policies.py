@@ -1,51 +1,114 @@
 """Trained policies, and the record of what each was asked."""
 
-from functools import lru_cache
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 
-from sqlalchemy import bindparam, insert, select
+from pydantic_core import to_json
+from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from app.store.lookup import is_id, not_found
-from app.store.tables import AllocationRow, PolicyRow
+from app.store import blobs
+from app.store.database import Database
+from app.store.lookup import Paging, each_as_json, find, not_found, page_json
+from app.store.tables import AllocationRow, Document, JobRow, PolicyRow
 from outpace import __version__
+from outpace.errors import InvalidRequestError
 from outpace.policies.kinds import load_policy
-from outpace.specs.policies import AllocationRequest, Allocations
-from outpace.specs.service import AllocationRecord, StoredPolicy
+from outpace.policies.protocols import Policy
+from outpace.specs.base import Name
+from outpace.specs.policies import AllocationRequest
+from outpace.specs.service import StoredPolicy
 
-_WEIGHTS = select(PolicyRow.weights).where(
-    PolicyRow.id == bindparam("id"), PolicyRow.owner == bindparam("owner")
-)
-_RECORD = insert(AllocationRow)
-_loaded = lru_cache(16)(load_policy)
+MOST_WEIGHTS = 2_000_000
+"""In one answer: its states times the policy's assets."""
+_MOST_CACHED = 16
+
+_cached: dict[str, Policy] = {}
+
+
+class PolicyQuery(Paging):
+    job: Name | None = None
+    """Only the policies of the job with this id. For a sweep, those of its runs."""
+
+
+@dataclass(frozen=True)
+class TrainedPolicy:
+    """A policy as a job hands it in: its id, its terms as plain data, and its file."""
+
+    id: str
+    terms: Document
+    weights: bytes
+
+
+def save(session: Session, owner: str | None, job_id: str, policy: TrainedPolicy) -> None:
+    """Call it in the transaction that marks the job as succeeded."""
+    blob = blobs.write(session, [policy.weights])
+    session.add(PolicyRow(id=policy.id, owner=owner, job_id=job_id, terms=policy.terms, blob=blob))
+
+
+def load(session: Session, row: PolicyRow) -> Policy:
+    """The policy, ready to be asked. A stored one never changes, so recent ones are kept."""
+    policy = _cached.pop(row.blob_name, None) or load_policy(bytes(blobs.read(session, row.blob)))
+    _cached[row.blob_name] = policy
+    if len(_cached) > _MOST_CACHED:
+        del _cached[next(iter(_cached))]
+    return policy
+
+
+def policy_file(session: Session, owner: str, id: str) -> Iterator[bytes]:
+    """The policy's safetensors file, in pieces."""
+    return blobs.chunks_of(session, find(session, PolicyRow, owner, id).blob)
 
 
 def describe(row: PolicyRow) -> StoredPolicy:
+    """The policy as the API shows it."""
     path = f"/policies/{row.id}"
     links = {"self": path, "weights": f"{path}/weights", "allocations": f"{path}/allocations"}
     stored = {"id": row.id, "job": row.job_id, "created_at": row.created_at, "links": links}
     return StoredPolicy.model_validate(stored | row.terms)
 
 
-def describe_allocation(row: AllocationRow) -> AllocationRecord:
-    return AllocationRecord(
-        id=row.id,
-        code_version=row.code_version,
-        created_at=row.created_at,
-        **row.request,
-        **row.answer,
-    )
+def list_json(session: Session, owner: str, query: PolicyQuery) -> Iterator[bytes]:
+    """A page of the owner's policies, in pieces."""
+    family = select(JobRow.id).where((JobRow.id == query.job) | (JobRow.parent_id == query.job))
+    filters = [PolicyRow.job_id.in_(family)] if query.job else []
+    return page_json(session, PolicyRow, owner, query, each_as_json(describe), *filters)
 
 
-def allocate(session: Session, owner: str, id: str, request: AllocationRequest) -> Allocations:
-    """Answers `request` and records the answer, in one transaction."""
-    weights = session.scalar(_WEIGHTS, {"owner": owner, "id": id}) if is_id(id) else None
-    if weights is None:
-        raise not_found(PolicyRow, id)
-    answer = _loaded(weights).allocate(request)
-    record = {"request": request, "answer": answer, "code_version": __version__}
+def allocate(database: Database, owner: str, id: str, request: AllocationRequest) -> bytes:
+    """Answers `request` in JSON, once the question and the answer are on record."""
+    with database() as session:
+        policy = load(session, find(session, PolicyRow, owner, id))
+    states, assets = len(request.states), len(getattr(policy.terms, "assets", ()))
+    if states * assets > MOST_WEIGHTS:
+        raise InvalidRequestError(
+            f"{states:,} states times {assets:,} assets is over the limit of {MOST_WEIGHTS:,} "
+            f"weights. Send at most {MOST_WEIGHTS // assets:,} states at a time.",
+            "/states",
+        )
+    answer = to_json(policy.allocate(request))
+    record = [memoryview(to_json(request))[:-1], b",", memoryview(answer)[1:]]
     try:
-        session.connection().execute(_RECORD, record | {"owner": owner, "policy_id": id})
+        with blobs.writing(database, record) as (session, blob):
+            session.add(
+                AllocationRow(owner=owner, policy_id=id, code_version=__version__, blob=blob)
+            )
     except IntegrityError:  # Its job was deleted meanwhile.
         raise not_found(PolicyRow, id) from None
     return answer
+
+
+def allocations_json(session: Session, owner: str, id: str, paging: Paging) -> Iterator[bytes]:
+    """A page of the record of what a policy has answered, in pieces."""
+    asked = AllocationRow.policy_id == find(session, PolicyRow, owner, id).id
+    records = partial(map, partial(_record_json, session))
+    return page_json(session, AllocationRow, owner, paging, records, asked)
+
+
+def _record_json(session: Session, row: AllocationRow) -> Iterator[bytes]:
+    own = {"id": row.id, "code_version": row.code_version, "created_at": row.created_at}
+    chunks = blobs.chunks_of(session, row.blob)
+    yield b"%b,%b" % (to_json(own)[:-1], next(chunks)[1:])
+    yield from chunks

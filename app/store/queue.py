@@ -11,10 +11,11 @@ from typing import Any
 from sqlalchemy import ColumnElement, and_, func, select, update
 from sqlalchemy.orm import Session
 
+from app.store import blobs, policies, results
 from app.store.database import clock
-from app.store.tables import DatasetRow, Document, JobRow, PolicyRow, PolicyUseRow, ResultRow, now
+from app.store.policies import TrainedPolicy
+from app.store.tables import DatasetRow, Document, JobRow, PolicyRow, PolicyUseRow, now
 from app.store.turns import Rotation
-from outpace import __version__
 from outpace.errors import CrashedError
 from outpace.specs.problem import Problem
 from outpace.specs.service import JobStatus
@@ -52,13 +53,6 @@ class Progressed:
     loss: float | None = None
 
 
-@dataclass(frozen=True)
-class TrainedPolicy:
-    id: str
-    terms: Document
-    weights: bytes
-
-
 def claim(session: Session, queue: str, lease_seconds: float) -> Claim | None:
     """Takes the job whose turn it is, or the next that no other worker is taking."""
     rotation = Rotation(session, queue)
@@ -90,20 +84,24 @@ def _claim_oldest(
             lease_ends=clock(session) + lease_seconds,
             started_at=now(),
         )
-        .returning(JobRow.id, JobRow.attempt, JobRow.owner, JobRow.request, JobRow.dataset_id)
+        .returning(JobRow.id, JobRow.attempt, JobRow.owner, JobRow.dataset_id)
     ).first()
-    return Claim(Attempt(*taken[:3]), *taken[3:]) if taken else None
+    if taken is None:
+        return None
+    request = session.scalars(select(JobRow.request).where(JobRow.id == taken.id)).one()
+    return Claim(Attempt(*taken[:3]), request, taken.dataset_id)
 
 
-def dataset_of(session: Session, claim: Claim) -> bytes | None:
-    return session.scalar(select(DatasetRow.content).where(DatasetRow.id == claim.dataset_id))
+def dataset_of(session: Session, claim: Claim) -> bytearray | None:
+    """The file of the data set that the job runs on."""
+    row = session.scalar(select(DatasetRow).where(DatasetRow.id == claim.dataset_id))
+    return blobs.read(session, row.blob) if row else None
 
 
 def policies_of(session: Session, claim: Claim) -> dict[str, bytes]:
     """The stored policies that the job names."""
-    named = select(PolicyRow.id, PolicyRow.weights).join(PolicyUseRow)
-    rows = session.execute(named.where(PolicyUseRow.job_id == claim.attempt.job_id))
-    return {row.id: row.weights for row in rows}
+    named = select(PolicyRow).join(PolicyUseRow).where(PolicyUseRow.job_id == claim.attempt.job_id)
+    return {row.id: bytes(blobs.read(session, row.blob)) for row in session.scalars(named).all()}
 
 
 def lock(session: Session, attempt: Attempt) -> None:
@@ -119,7 +117,7 @@ def heartbeat(session: Session, attempt: Attempt, lease_seconds: float, latest: 
 
 
 def succeed(
-    session: Session, attempt: Attempt, result: str, policies: Sequence[TrainedPolicy]
+    session: Session, attempt: Attempt, result: results.Encoded, trained: Sequence[TrainedPolicy]
 ) -> bool:
     """The result, the policies and the status, together or not at all.
 
@@ -128,10 +126,9 @@ def succeed(
     done = {"status": JobStatus.SUCCEEDED, "progress": 1.0, "finished_at": now()}
     if not _leave(session, _held(attempt), **done):
         return False
-    session.add(ResultRow(job_id=attempt.job_id, content=result, code_version=__version__))
-    session.add_all(
-        PolicyRow(owner=attempt.owner, job_id=attempt.job_id, **vars(policy)) for policy in policies
-    )
+    results.save(session, attempt.job_id, result)
+    for policy in trained:
+        policies.save(session, attempt.owner, attempt.job_id, policy)
     return True
 
 

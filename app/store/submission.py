@@ -2,55 +2,84 @@
 
 import hashlib
 import json
-from functools import cache
+from functools import cache, lru_cache, partial
+from typing import Any
 
-from sqlalchemy import func, select
+from pydantic_core import to_json
+from sqlalchemy import func, insert, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from app.settings import Settings
-from app.store import datasets, jobs
+from app.store import datasets, jobs, policies
+from app.store.database import Database
 from app.store.lookup import find
 from app.store.sweeps import NO_QUEUE
-from app.store.tables import JobRow, PolicyRow, PolicyUseRow
+from app.store.tables import JobRow, PolicyRow, PolicyUseRow, RequestRow, new_id
 from app.store.workers import queue_for
+from outpace.data.panel import Panel
 from outpace.errors import ConflictError, InvalidRequestError, QueueFullError
 from outpace.jobs.running import prepare
-from outpace.jobs.source import Source
-from outpace.policies.kinds import load_policy
+from outpace.jobs.source import Prepared, Source
+from outpace.jobs.sweep import combinations
+from outpace.policies.protocols import Policy
 from outpace.specs.backtest import BacktestRequest
 from outpace.specs.kinds import JobRequest
-from outpace.specs.service import Job, JobStatus
+from outpace.specs.service import JobStatus
 from outpace.specs.sweep import SweepRequest
+
+MOST_SWEEP_BYTES = 2**25
+"""Of the requests of all of a sweep's runs, as JSON."""
 
 
 def submit(
-    session: Session, owner: str, request: JobRequest, limits: Settings, key: str | None = None
-) -> Job:
-    """Queues `request`, or refuses it for anything that can be known now.
+    database: Database, owner: str, request: JobRequest, limits: Settings, key: str | None = None
+) -> jobs.Snapshot:
+    """Queues `request` and returns the job, or refuses it for anything that can be known now.
 
-    With an idempotency `key` that the owner has used before, returns the job that it made.
+    With an idempotency `key` that the owner has used before, returns the job that it made. No
+    connection is held while the job is planned.
     """
     digest = _digest(request) if key else None
-    if earlier := _earlier(session, owner, key, digest):
+    if earlier := _earlier(database, owner, key, digest):
         return earlier
-    source = Source(
-        cache(lambda id: datasets.load(session, owner, id) if id else None),
-        cache(lambda id: load_policy(find(session, PolicyRow, owner, id).weights)),
-    )
-    job = prepare(request, source)
-    _require_room(session, owner, len(job.runs) or 1, limits.max_queued_jobs)
-    _require_modest(job.core_seconds / 3600, limits.max_core_hours)
+    if isinstance(request, SweepRequest):
+        _require_small_runs(request)
+    prepared = prepare(request, _source(database, owner))
+    _require_modest(prepared.core_seconds / 3600, limits.max_core_hours)
+    with database() as session:
+        _require_room(session, owner, len(prepared.runs) or 1, limits.max_queued_jobs)
+        each_job = [prepared, *prepared.runs]
+        queues = [NO_QUEUE if each.runs else queue_for(session, each.request) for each in each_job]
+    (row, *runs), requests = zip(*map(partial(_rows, owner), each_job, queues), strict=True)
+    id = row["id"]
     try:
-        row = _add(session, owner, job.request, idempotency_key=key, request_digest=digest)
-        for run in job.runs:
-            _add(session, owner, run.request, parent_id=row.id)
+        with database.begin() as session:
+            add = session.connection().execute
+            add(insert(JobRow), row | {"idempotency_key": key, "request_digest": digest})
+            if runs:
+                add(insert(JobRow), [run | {"parent_id": id} for run in runs])
+            add(insert(RequestRow), requests)
+            if isinstance(request, BacktestRequest):
+                session.add_all(PolicyUseRow(job_id=id, policy_id=p) for p in request.policy_ids)
+            return jobs.snapshots(session, [id], row["request_size"])[id]
     except IntegrityError:
-        session.rollback()
-        if earlier := _earlier(session, owner, key, digest):
+        if earlier := _earlier(database, owner, key, digest):
             return earlier
         raise ConflictError("A data set or policy that the job names was just deleted.") from None
-    return jobs.describe(row)
+
+
+def _source(database: Database, owner: str) -> Source:
+    @lru_cache(1)  # A sweep may vary the data set, and each may be large.
+    def dataset(id: str | None) -> Panel | None:
+        return datasets.load(database, owner, id) if id else None
+
+    @cache
+    def policy(id: str) -> Policy:
+        with database() as session:
+            return policies.load(session, find(session, PolicyRow, owner, id))
+
+    return Source(dataset, policy)
 
 
 def _digest(request: JobRequest) -> str:
@@ -58,15 +87,30 @@ def _digest(request: JobRequest) -> str:
     return hashlib.sha256(json.dumps(sent, sort_keys=True).encode()).hexdigest()
 
 
-def _earlier(session: Session, owner: str, key: str | None, digest: str | None) -> Job | None:
-    same_key = select(JobRow).where(JobRow.owner == owner, JobRow.idempotency_key == key)
-    row = session.scalar(same_key) if key else None
-    if row and row.request_digest != digest:
+def _earlier(
+    database: Database, owner: str, key: str | None, digest: str | None
+) -> jobs.Snapshot | None:
+    same_key = select(JobRow).filter_by(owner=owner, idempotency_key=key)
+    with database() as session:
+        if key is None or (row := session.scalar(same_key)) is None:
+            return None
+        if row.request_digest != digest:
+            raise InvalidRequestError(
+                f"This Idempotency-Key made the job {row.id}, from another body. Use a new key.",
+                "/idempotency-key",
+            )
+        return jobs.snapshots(session, [row.id], row.request_size).get(row.id)
+
+
+def _require_small_runs(request: SweepRequest) -> None:
+    runs = combinations(request)
+    size = len(runs) * len(request.job.model_dump_json()) + len(to_json(runs))
+    if size > MOST_SWEEP_BYTES:
         raise InvalidRequestError(
-            f"This Idempotency-Key made the job {row.id}, from another body. Use a new key.",
-            "/idempotency-key",
+            f"The requests of these {len(runs)} runs come to {size:,} bytes, and the limit is "
+            f"{MOST_SWEEP_BYTES:,}. Split the sweep.",
+            "/vary",
         )
-    return jobs.describe(row) if row else None
 
 
 def _require_room(session: Session, owner: str, more: int, limit: int) -> None:
@@ -92,19 +136,20 @@ def _require_modest(hours: float, limit: float) -> None:
         )
 
 
-def _add(session: Session, owner: str, request: JobRequest, **columns: str | None) -> JobRow:
-    row = JobRow(
-        owner=owner,
-        kind=request.kind,
-        queue=NO_QUEUE if isinstance(request, SweepRequest) else queue_for(session, request),
-        dataset_id=None if isinstance(request, SweepRequest) else request.data.dataset,
-        status=JobStatus.QUEUED,
-        request=request.model_dump(mode="json"),
-        **columns,
-    )
-    session.add(row)
-    session.flush()
-    if isinstance(request, BacktestRequest):
-        session.add_all(PolicyUseRow(job_id=row.id, policy_id=id) for id in request.policy_ids)
-        session.flush()
-    return row
+def _rows(owner: str, job: Prepared, queue: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The columns of its row of jobs, and those of its row of requests."""
+    id, request, filled = new_id(), job.request, job.request.model_dump_json()
+    on_data = {each.request.data.dataset for each in job.runs or [job]}
+    columns = {
+        "id": id,
+        "owner": owner,
+        "kind": request.kind,
+        "name": request.name,
+        "tags": request.tags,
+        "queue": queue,
+        "dataset_id": on_data.pop() if len(on_data) == 1 else None,
+        "status": JobStatus.QUEUED,
+        "request_size": len(filled),
+    }
+    sent = job.sent.model_dump_json(exclude_unset=True)
+    return columns, {"job_id": id, "filled": filled, "sent": sent}

@@ -1,18 +1,21 @@
 """A sweep is a row that no worker takes. It follows its child jobs, and ends when they have."""
 
-import json
+from collections.abc import Sequence
 
-from sqlalchemy import Row, select, update
+from sqlalchemy import Row, Update, select, update
 from sqlalchemy.orm import Session
 
+from app.store import results
 from app.store.tables import Document, JobRow, ResultRow, now
-from outpace import __version__
 from outpace.jobs import sweep
+from outpace.jobs.failures import explain
 from outpace.specs.problem import Problem
 from outpace.specs.service import UNFINISHED, JobStatus
 from outpace.specs.sweep import SweepRequest
 
 NO_QUEUE = "none"
+
+_Child = Row[str, str, float, Document | None]
 
 
 def follow_children(session: Session) -> None:
@@ -38,18 +41,25 @@ def follow_children(session: Session) -> None:
             stage = f"{ended} of {len(children)} runs ended"
             session.connection().execute(change.values(status=JobStatus.RUNNING, stage=stage))
             continue
-        request = SweepRequest.model_validate(parent.request)
-        table = sweep.gather(request, [_ending(session, child) for child in children])
-        finish = change.values(status=JobStatus.SUCCEEDED, stage=None, finished_at=now())
-        if session.connection().execute(finish).rowcount:
-            session.add(
-                ResultRow(
-                    job_id=parent.id, content=table.model_dump_json(), code_version=__version__
-                )
-            )
+        _finish(session, parent, children, change.values(stage=None, finished_at=now()))
 
 
-def _ending(session: Session, child: Row[str, str, float, Document | None]) -> sweep.FinishedRun:
-    result = session.scalar(select(ResultRow.content).where(ResultRow.job_id == child.id))
+def _finish(session: Session, parent: JobRow, children: Sequence[_Child], ending: Update) -> None:
+    """Stores the sweep's table. A sweep that cannot have one fails, and holds up no other."""
+    runs = [_finished_run(session, child) for child in children]
+    stored_request = parent.request
+    try:
+        request = SweepRequest.model_validate(stored_request)
+        table = results.encode(request, sweep.gather(request, runs))
+    except Exception as error:
+        problem = explain(error, parent.id).problem.model_dump()
+        session.connection().execute(ending.values(status=JobStatus.FAILED, error=problem))
+        return
+    if session.connection().execute(ending.values(status=JobStatus.SUCCEEDED)).rowcount:
+        results.save(session, parent.id, table)
+
+
+def _finished_run(session: Session, child: _Child) -> sweep.FinishedRun:
+    row = session.get(ResultRow, child.id)
     error = Problem.model_validate(child.error) if child.error else None
-    return sweep.FinishedRun(child.id, json.loads(result) if result else None, error)
+    return sweep.FinishedRun(child.id, results.outline(session, row) if row else None, error)

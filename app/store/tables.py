@@ -1,9 +1,11 @@
 """The tables. A change here needs a revision in `migrations/versions`."""
 
 import secrets
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from pydantic_core import from_json
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -16,8 +18,9 @@ from sqlalchemy import (
     MetaData,
     Text,
     TypeDecorator,
+    select,
 )
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.orm import DeclarativeBase, Mapped, column_property, declared_attr, mapped_column
 
 LOCAL_OWNER = "local"
 Document = dict[str, Any]
@@ -41,6 +44,37 @@ class UtcTime(TypeDecorator[datetime]):
         if value is None:
             return None
         return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+
+
+class JsonText(TypeDecorator[Document]):
+    """JSON that is written as text, which no database parses, and is read as plain data."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_result_value(self, value: str | None, dialect: Any) -> Document | None:
+        return None if value is None else dict(from_json(value))
+
+
+class Lines(TypeDecorator[list[str]]):
+    """Names, each between two line breaks, so that plain SQL can look for one."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: list[str] | None, dialect: Any) -> str:
+        return "".join(f"\n{name}\n" for name in value or ())
+
+    def process_result_value(self, value: str | None, dialect: Any) -> list[str]:
+        return [name for name in (value or "").split("\n") if name]
+
+
+@dataclass(frozen=True)
+class Blob:
+    """A large value in the table of chunks: its name there, and its size in bytes."""
+
+    name: str
+    size: int
 
 
 class Table(DeclarativeBase):
@@ -74,14 +108,62 @@ class Resource(Table):
     created_at: Mapped[datetime] = mapped_column(default=now, sort_order=-1)
 
 
-class DatasetRow(Resource):
-    """A sample has no owner, and everyone sees it."""
+class HoldsBlob(Table):
+    """A row with one large value, which `app.store.blobs` reads, writes and deletes."""
+
+    __abstract__ = True
+
+    blob_name: Mapped[str]
+    blob_size: Mapped[int] = mapped_column(BigInteger)
+
+    @property
+    def blob(self) -> Blob:
+        return Blob(self.blob_name, self.blob_size)
+
+    @blob.setter
+    def blob(self, blob: Blob) -> None:
+        self.blob_name, self.blob_size = blob.name, blob.size
+
+
+class ChunkRow(Table):
+    """One piece of a blob. They are numbered from 0."""
+
+    __tablename__ = "chunks"
+
+    blob: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    content: Mapped[bytes]
+
+
+class DiscardRow(Table):
+    """A blob that no row holds. Its chunks are deleted once it is due."""
+
+    __tablename__ = "discards"
+
+    blob: Mapped[str] = mapped_column(primary_key=True)
+    due: Mapped[float] = mapped_column(default=0.0)
+    """Seconds since 1970 on the database's clock."""
+
+
+class DatasetRow(Resource, HoldsBlob):
+    """The blob is the panel's file. A sample has no owner, and everyone sees it."""
 
     __tablename__ = "datasets"
 
     name: Mapped[str | None]
-    summary: Mapped[Document]
-    content: Mapped[bytes] = mapped_column(deferred=True)
+    summary: Mapped[Document] = mapped_column(deferred=True)
+
+
+class RequestRow(Table):
+    """A job's request as JSON. It is apart from the job, whose row each heartbeat rewrites."""
+
+    __tablename__ = "requests"
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
+    filled: Mapped[Document] = mapped_column(JsonText)
+    """With every default filled in. This is what runs."""
+    sent: Mapped[str | None]
+    """Only the fields that were sent. Null for a job from before 0.3.0."""
 
 
 class JobRow(Resource):
@@ -89,6 +171,7 @@ class JobRow(Resource):
     __table_args__ = (
         Index(None, "status", "queue", "owner", "parent_id", "number"),
         Index(None, "owner", "number"),
+        Index(None, "owner", "name", "number"),
         Index(None, "owner", "idempotency_key", unique=True),
     )
 
@@ -105,31 +188,42 @@ class JobRow(Resource):
     """Seconds since 1970 on the database's clock."""
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
-    request: Mapped[Document]
     error: Mapped[Document | None]
     loss: Mapped[float | None]
     idempotency_key: Mapped[str | None]
     request_digest: Mapped[str | None]
     """Of the request as it was sent with that key, before its defaults were filled in."""
+    request_size: Mapped[int] = mapped_column(default=0)
+    """Characters in the filled-in request."""
+    name: Mapped[str | None]
+    tags: Mapped[list[str]] = mapped_column(Lines, default=list)
+    verdict: Mapped[Document | None]
+
+    @declared_attr
+    def request(cls) -> Mapped[Document]:  # noqa: N805
+        """The filled-in request as plain data, loaded on first use."""
+        filled = select(RequestRow.filled).where(RequestRow.job_id == cls.id)
+        return column_property(filled.scalar_subquery(), deferred=True)
 
 
-class ResultRow(Table):
-    """Apart from the job, so that polling never reads it."""
+class ResultRow(HoldsBlob):
+    """The blob is the result's outline and then its numbers, as `app.store.outlines` has them."""
 
     __tablename__ = "results"
 
     job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
-    content: Mapped[str]
-    """JSON, served as it is."""
     code_version: Mapped[str]
+    outline_size: Mapped[int | None] = mapped_column(BigInteger)
+    """In bytes. Null where the blob is still plain JSON, from before 0.3.0."""
 
 
-class PolicyRow(Resource):
+class PolicyRow(Resource, HoldsBlob):
+    """The blob is the policy's file."""
+
     __tablename__ = "policies"
 
     job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), index=True)
-    terms: Mapped[Document]
-    weights: Mapped[bytes] = mapped_column(deferred=True)
+    terms: Mapped[Document] = mapped_column(deferred=True)
 
 
 class PolicyUseRow(Table):
@@ -141,14 +235,14 @@ class PolicyUseRow(Table):
     policy_id: Mapped[str] = mapped_column(ForeignKey("policies.id"), primary_key=True, index=True)
 
 
-class AllocationRow(Resource):
+class AllocationRow(Resource, HoldsBlob):
+    """The blob is one JSON object, with the fields of the request and those of the answer."""
+
     __tablename__ = "allocations"
     __table_args__ = (Index(None, "policy_id", "number"),)
 
     policy_id: Mapped[str] = mapped_column(ForeignKey("policies.id"))
     code_version: Mapped[str]
-    request: Mapped[Document]
-    answer: Mapped[Document]
 
 
 class KeyRow(Table):

@@ -28,7 +28,9 @@ from outpace.specs.service import (
     UNFINISHED,
     AllocationRecord,
     Dataset,
+    DatasetChange,
     Job,
+    JobChange,
     JobStatus,
     Page,
     StoredConstant,
@@ -85,6 +87,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Closes the connections. Jobs go on."""
         self._connection.http.close()
 
     def upload(
@@ -110,11 +113,17 @@ class Client:
         return self._ask(Dataset, "POST", "/datasets/derived", repeatable=False, **body)
 
     def dataset(self, dataset: DatasetRef) -> Dataset:
+        """What was understood of a data set: its span, its notes and each asset's figures."""
         return self._ask(Dataset, "GET", f"/datasets/{_id(dataset)}")
 
-    def datasets(self, *, limit: int | None = None) -> Iterator[Dataset]:
-        """Newest first. Like every list, it fetches a page at a time."""
-        return self._listed(Page[Dataset], "/datasets", limit)
+    def datasets(self, *, name: str | None = None, limit: int | None = None) -> Iterator[Dataset]:
+        """Your data sets and the samples, newest first. Every list fetches a page at a time."""
+        return self._listed(Page[Dataset], "/datasets", limit, **_given(name=name))
+
+    def rename_dataset(self, dataset: DatasetRef, name: str | None) -> Dataset:
+        """Gives a data set another name, or none."""
+        body = _json(parse(DatasetChange, {"name": name}))
+        return self._ask(Dataset, "PATCH", f"/datasets/{_id(dataset)}", **body)
 
     def returns(self, dataset: DatasetRef) -> "pd.DataFrame":
         """The returns as the service understood them."""
@@ -123,6 +132,7 @@ class Client:
         return frames.returns(self._ask(ReturnsTable, "GET", f"/datasets/{_id(dataset)}/returns"))
 
     def delete_dataset(self, dataset: DatasetRef) -> None:
+        """Deletes a data set that no job runs on."""
         self._connection.send("DELETE", f"/datasets/{_id(dataset)}")
 
     def submit(
@@ -152,7 +162,7 @@ class Client:
         timeout: float | None = None,
         progress: bool | Listener = True,
     ) -> Finished:
-        """`submit`, then `wait`."""
+        """Submits a job and waits for its result. See `submit` and `wait`."""
         return self.wait(self.submit(request, dataset), timeout=timeout, progress=progress)
 
     def wait(
@@ -170,13 +180,13 @@ class Client:
         with _listener(progress) as listener:
             for latest in self.follow(job, timeout=timeout, every=1 if listener else None):
                 if listener:
-                    listener(latest.progress, latest.stage or latest.status)
+                    listener(latest.progress, _activity(latest))
         require_success(latest)
         result = self._ask(RootModel[JobResult], "GET", f"/jobs/{latest.id}/results")
         return Finished(latest, result.root)
 
     def results(self, job: JobRef) -> Finished:
-        """`wait` for a job that should have ended already."""
+        """The result of a job that has ended. Raises UnfinishedError where `wait` would wait."""
         return self.wait(job, timeout=0, progress=False)
 
     def follow(
@@ -200,7 +210,16 @@ class Client:
                 time.sleep(max(0, asked + min(_SHORTEST_POLL_SECONDS, left) - time.monotonic()))
 
     def job(self, job: JobRef) -> Job:
+        """The job as it is now."""
         return self._ask(Job, "GET", f"/jobs/{_id(job)}")
+
+    def sent_request(self, job: JobRef) -> dict[str, Any]:
+        """A job's request as it was sent. Edit this one, and submit it, to run a variation.
+
+        `job.request` also holds defaults that were worked out from the data and the other fields,
+        such as a block size, and those would not follow your change.
+        """
+        return self._ask(RootModel[dict[str, Any]], "GET", f"/jobs/{_id(job)}/request").root
 
     def jobs(
         self,
@@ -209,17 +228,32 @@ class Client:
         kind: str | None = None,
         dataset: DatasetRef | None = None,
         parent: JobRef | None = None,
+        name: str | None = None,
+        tag: str | Sequence[str] | None = None,
         limit: int | None = None,
     ) -> Iterator[Job]:
-        """Newest first. `parent` is a sweep, whose runs are then listed."""
-        ids = {name: _id(each) for name, each in _given(dataset=dataset, parent=parent).items()}
-        return self._listed(Page[Job], "/jobs", limit, **_given(status=status, kind=kind), **ids)
+        """Your jobs that meet every filter, newest first. `parent` is a sweep, for its runs."""
+        ids = {field: _id(each) for field, each in _given(dataset=dataset, parent=parent).items()}
+        others = _given(status=status, kind=kind, name=name, tag=tag)
+        return self._listed(Page[Job], "/jobs", limit, **others, **ids)
+
+    def rename_job(self, job: JobRef, name: str | None) -> Job:
+        """Gives a job another name, or none."""
+        return self._change_job(job, name=name)
+
+    def tag_job(self, job: JobRef, tags: Sequence[str]) -> Job:
+        """Gives a job these tags, in place of those that it has."""
+        return self._change_job(job, tags=tags)
+
+    def _change_job(self, job: JobRef, **labels: Any) -> Job:
+        return self._ask(Job, "PATCH", f"/jobs/{_id(job)}", **_json(parse(JobChange, labels)))
 
     def cancel(self, job: JobRef) -> Job:
+        """Stops a queued or running job, and a sweep's runs."""
         return self._ask(Job, "POST", f"/jobs/{_id(job)}/cancel")
 
     def delete_job(self, job: JobRef, *, with_allocations: bool = False) -> None:
-        """With its result and policies; `with_allocations`, also the record of their answers."""
+        """Deletes an ended job, its result and its policies, and if asked their allocations."""
         query = {"with_allocations": with_allocations}
         self._connection.send("DELETE", f"/jobs/{_id(job)}", params=query)
 
@@ -231,10 +265,13 @@ class Client:
         return saved
 
     def policy(self, policy: PolicyRef) -> Policy:
+        """What a policy was trained to do, and on which periods."""
         return self._ask(StoredPolicy, "GET", f"/policies/{_id(policy)}").root
 
-    def policies(self, *, limit: int | None = None) -> Iterator[Policy]:
-        return (each.root for each in self._listed(Page[StoredPolicy], "/policies", limit))
+    def policies(self, *, job: JobRef | None = None, limit: int | None = None) -> Iterator[Policy]:
+        """Your policies, newest first; or those of one job, or of a sweep's runs."""
+        query = {} if job is None else {"job": _id(job)}
+        return (each.root for each in self._listed(Page[StoredPolicy], "/policies", limit, **query))
 
     def policy_file(self, policy: PolicyRef) -> bytes:
         """The whole policy as safetensors, for `outpace.load_policy`."""
@@ -282,7 +319,7 @@ class Client:
                 f"that {self._connection.url} is Outpace, and no newer than this client."
             ) from None
 
-    def _listed(self, page: Any, path: str, limit: int | None, **query: str) -> Iterator[Any]:
+    def _listed(self, page: Any, path: str, limit: int | None, **query: Any) -> Iterator[Any]:
         left = math.inf if limit is None else limit
         while left > 0:
             found = self._ask(page, "GET", path, params=query | {"limit": min(left, _LARGEST_PAGE)})
@@ -299,10 +336,16 @@ def on_dataset(request: JobRequest, dataset: str | None) -> JobRequest:
 
 
 def require_success(job: Job) -> None:
+    """Raises the error that says why a job has no result, if it has none."""
     if job.status in UNFINISHED:
         raise UnfinishedError(job)
     if job.status != JobStatus.SUCCEEDED:
         raise (JobFailedError if job.status == JobStatus.FAILED else JobCancelledError)(job)
+
+
+def _activity(job: Job) -> str:
+    place = f"number {job.queue_position:,} in the queue" if job.queue_position else None
+    return "; ".join(filter(None, (place, job.stage))) or job.status
 
 
 def _listener(progress: bool | Listener) -> AbstractContextManager[Listener | None]:
@@ -329,6 +372,6 @@ def _given(**fields: Any) -> dict[str, Any]:
 
 def _json(body: Spec, headers: Mapping[str, str] = {}) -> dict[str, Any]:
     return {
-        "content": body.model_dump_json(),
+        "content": body.model_dump_json(exclude_unset=True),
         "headers": {"Content-Type": "application/json", **headers},
     }

@@ -1,25 +1,27 @@
 """A panel as JSON or CSV."""
 
+from typing import IO
+
 import pandas as pd
 from pydantic_core import to_json
 
 from outpace.data.panel import Panel
 
 
-def write_json(panel: Panel) -> str:
-    """A ReturnsTable, written a column at a time so that other threads get their turn."""
+def write_json(panel: Panel, out: IO[bytes]) -> None:
+    """Writes a ReturnsTable, a column at a time."""
     dates = None if panel.dates is None else panel.dates.astype(str).tolist()
-    columns = b",".join(
-        to_json(name) + b":" + to_json(column.tolist(), inf_nan_mode="null")
-        for name, column in zip(panel.assets, panel.returns.T, strict=True)
-    )
-    return (b'{"dates":%b,"returns":{%b}}' % (to_json(dates), columns)).decode()
+    out.write(b'{"dates":%b,"returns":{' % to_json(dates))
+    for number, (name, column) in enumerate(zip(panel.assets, panel.returns.T, strict=True)):
+        figures = to_json(column.tolist(), inf_nan_mode="null")
+        out.write(b"%b%b:%b" % (b"," if number else b"", to_json(name), figures))
+    out.write(b"}}")
 
 
-def write_csv(panel: Panel) -> str:
-    """A row for each period, under its date or number. A gap is an empty cell."""
+def write_csv(panel: Panel, out: IO[bytes]) -> None:
+    """Writes a row for each period, under its date or number. A gap is an empty cell."""
     # The apostrophe keeps a spreadsheet from running a name as a formula.
     names = [f"'{name}" if name.startswith(("=", "+", "-", "@")) else name for name in panel.assets]
     labels = pd.Index(map(panel.label, range(len(panel))))
-    frame = pd.DataFrame(panel.returns, index=labels, columns=names)
-    return frame.to_csv(index_label="period" if panel.dates is None else "date")
+    frame = pd.DataFrame(panel.returns, index=labels, columns=names, copy=False)
+    frame.to_csv(out, mode="wb", index_label="period" if panel.dates is None else "date")

@@ -5,11 +5,12 @@ from dataclasses import astuple
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 from numpy.typing import NDArray
 
 from outpace.data.panel import Panel
 from outpace.data.remarks import GAPS, Remark
+
+_TYPES = {"F64": "<f8", "I64": "<i8", "U8": "u1"}
 
 
 def stored_parts(panel: Panel) -> list[memoryview]:
@@ -43,9 +44,19 @@ def stored_parts(panel: Panel) -> list[memoryview]:
     return [opening, *(array.ravel().view(np.uint8).data for _, array in tensors.values())]
 
 
-def load_panel(content: bytes) -> Panel:
-    """Opens what `stored_parts` wrote, in this version or any earlier one."""
-    tensors = safetensors.numpy.load(content)
+def _tensors_in(content: bytearray) -> dict[str, NDArray[Any]]:
+    """Views of `content`, where the library's reader would make copies."""
+    start = 8 + int.from_bytes(content[:8], "little")
+    data = np.frombuffer(content, np.uint8, offset=start)
+    return {
+        name: data[slice(*each["data_offsets"])].view(_TYPES[each["dtype"]]).reshape(each["shape"])
+        for name, each in json.loads(content[8:start]).items()
+    }
+
+
+def load_panel(content: bytes | bytearray) -> Panel:
+    """Opens what `stored_parts` wrote, in any version. The panel shares a bytearray's memory."""
+    tensors = _tensors_in(content if isinstance(content, bytearray) else bytearray(content))
     header = json.loads(tensors["header"].tobytes())
     dates = tensors["days"].astype("datetime64[D]") if "days" in tensors else None
     remarks = [Remark(*fields) for fields in header.get("remarks", [])]

@@ -4,7 +4,17 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from outpace.specs.base import Money, Name, Names, Seed, Spec, Weights, by_shape, default_type
+from outpace.specs.base import (
+    Labelled,
+    Money,
+    Name,
+    Names,
+    Seed,
+    Spec,
+    Weights,
+    by_shape,
+    default_type,
+)
 from outpace.specs.data import DataSelection
 from outpace.specs.deep import DeepRequest, View
 from outpace.specs.mandate import CashFlows, Costs
@@ -126,7 +136,7 @@ Mode = Annotated[
 ]
 
 
-class BacktestRequest(Spec):
+class BacktestRequest(Labelled):
     """Compare strategies on history."""
 
     kind: Literal["backtest"]

@@ -60,12 +60,22 @@ Processor = Literal["cpu", "cuda"]
 Device = Literal["auto", Processor]
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Names = Annotated[list[Name], Field(min_length=1), AfterValidator(_has_no_repeats)]
+Tags = Annotated[list[Name], Field(max_length=50), AfterValidator(_has_no_repeats)]
 Weights = Annotated[
     dict[Name, Annotated[float, Field(ge=-100, le=100)]], AfterValidator(_sums_to_one)
 ]
 Money = Annotated[float, Field(ge=0, le=MOST_MONEY)]
 PositiveMoney = Annotated[float, Field(ge=1 / MOST_MONEY, le=MOST_MONEY)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class Labelled(Spec):
+    """The fields by which a job is found again. They change no result."""
+
+    name: Name | None = None
+    """What to call the job in lists. It need not be unique."""
+    tags: Tags = Field([])
+    """Labels of your own, such as nightly, by which lists of jobs can be filtered."""
 
 
 def _function_name(function: Callable[..., Any] | str) -> str:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from outpace.specs.base import Device, Name, Names, Seed, Spec
+from outpace.specs.base import Device, Labelled, Name, Names, Seed, Spec
 from outpace.specs.data import DataSelection
 
 Penalties = Annotated[
@@ -93,7 +93,7 @@ class HoldingLimits(Spec):
     """Stocks that are never held. They still help to explain the index."""
 
 
-class DeepRequest(Spec):
+class DeepRequest(Labelled):
     """Find few stocks that track or beat an index out of sample."""
 
     kind: Literal["deep_portfolio"]

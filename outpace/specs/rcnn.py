@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from outpace.specs.base import Device, Money, Names, Seed, Spec, Weights
+from outpace.specs.base import Device, Labelled, Money, Names, Seed, Spec, Weights
 from outpace.specs.data import DataSelection
 from outpace.specs.mandate import CashFlows, Constraints, Costs
 from outpace.specs.objectives import Cumulative, Objective
@@ -23,7 +23,7 @@ class Training(Spec):
     """Train as if there were no costs, and still pay them in the tests, to see what that loses."""
 
 
-class RcnnRequest(Spec):
+class RcnnRequest(Labelled):
     """Train a leverage-capped, multi-period policy."""
 
     kind: Literal["rcnn"]

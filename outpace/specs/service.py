@@ -2,11 +2,11 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field, RootModel
 
-from outpace.specs.base import Spec
+from outpace.specs.base import Name, Spec, Tags
 from outpace.specs.data import DatasetSummary
 from outpace.specs.kinds import JobRequest
 from outpace.specs.policies import Allocation, ConstantTerms, PayoffTerms, RcnnTerms, State
@@ -24,9 +24,21 @@ class Dataset(DatasetSummary):
     id: str
     """Its id in routes and requests."""
     name: str | None
-    """The label that it was uploaded with."""
+    """What it is called in lists."""
     created_at: datetime
     """When it was stored, in UTC."""
+
+
+class DatasetChange(Spec):
+    name: Name | None = None
+    """The new name, or null for none. Left out, the name stays."""
+
+
+class JobChange(Spec):
+    name: Name | None = None
+    """The new name, or null for none. Left out, the name stays."""
+    tags: Tags = Field([])
+    """The new tags, in place of all the old ones. Left out, the tags stay."""
 
 
 class JobStatus(StrEnum):
@@ -53,11 +65,22 @@ class JobProgress(Spec):
     """The latest training loss, in the training's own scale."""
 
 
+class JobVerdict(Spec):
+    """What a job's report says first."""
+
+    headline: str
+    """The outcome in one sentence."""
+    tone: Literal["good", "mixed", "bad", "neutral"]
+    """Whether that is good news."""
+    status: str | None
+    """The result's own `verdict.status`, for the kinds of job that have one."""
+
+
 class _JobIdentity(Spec):
     id: str
     """Its id in routes and requests."""
     kind: str
-    """Which kind it is."""
+    """The kind of job: `rcnn`, `sweep`, `deep_portfolio` or `backtest`."""
     parent: str | None
     """The sweep that this job is a run of."""
 
@@ -65,8 +88,23 @@ class _JobIdentity(Spec):
 class Job(JobProgress, _JobIdentity):
     # The id comes first in the JSON, where shell scripts look for it.
 
+    name: str | None = None
+    """The name in its request, or the one that it was given since."""
+    tags: list[str] = Field([])
+    """The tags in its request, or those that it was given since."""
+    dataset: str | None = None
+    """Id of the data set that it runs on; null if it has none, or is a sweep over several."""
+    dataset_name: str | None = None
+    """That data set's name."""
+    verdict: JobVerdict | None = None
+    """What its result shows; null until it has succeeded."""
+    queue_position: int | None = None
+    """Its place in the queue, where 1 starts next; null unless queued. A sweep's is its run's."""
     request: JobRequest
-    """With every default and the seed filled in. Sent again, it gives the same result."""
+    """With every default and the seed filled in. Sent again, it gives the same result.
+
+    To change something, edit the request as it was sent, at `links.request`.
+    """
     error: Problem | None
     """Why it failed."""
     created_at: datetime

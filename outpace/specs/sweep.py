@@ -4,14 +4,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
-from outpace.specs.base import Name, Spec
+from outpace.specs.base import Labelled, Name, Spec
 from outpace.specs.data import DataSelection
 from outpace.specs.problem import Problem
 from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.rcnn_result import Gain, VerdictStatus
 
 
-class SweepRequest(Spec):
+class SweepRequest(Labelled):
     """Run an `rcnn` job at every combination of some settings."""
 
     kind: Literal["sweep"]

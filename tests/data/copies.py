@@ -1,6 +1,8 @@
 """A panel as it comes back from the store, and as the service sends it."""
 
-from outpace.data.export import write_json
+import io
+
+from outpace.data.export import write_csv, write_json
 from outpace.data.stored import load_panel, stored_parts
 from outpace.specs.data import ReturnsTable
 
@@ -10,4 +12,10 @@ def stored_and_loaded(panel):
 
 
 def as_table(panel):
-    return ReturnsTable.model_validate_json(write_json(panel))
+    write_json(panel, out := io.BytesIO())
+    return ReturnsTable.model_validate_json(out.getvalue())
+
+
+def as_csv(panel):
+    write_csv(panel, out := io.BytesIO())
+    return out.getvalue().decode()

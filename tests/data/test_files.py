@@ -7,12 +7,11 @@ import pytest
 from arch.data import frenchdata
 
 import outpace
-from outpace.data.export import write_csv
 from outpace.data.frames import from_frame
 from outpace.data.samples import SAMPLES
 from outpace.errors import InvalidDataError
 from outpace.specs.data import ReadOptions
-from tests.data.copies import as_table, stored_and_loaded
+from tests.data.copies import as_csv, as_table, stored_and_loaded
 from tests.data.writing import gzipped, read, refusal, workbook, zipped
 
 CLEAN = "date,a,b\n2020-01-31,0.01,-0.02\n2020-02-29,0.03,0.04\n2020-03-31,-0.05,0.06\n"
@@ -386,12 +385,12 @@ def test_the_summary_has_each_asset_s_return_and_volatility(history):
 def test_a_panel_survives_storage_and_export(history, dated):
     history = history / 3 if dated else history.reset_index(drop=True)
     panel = from_frame(history, ReadOptions(values="returns", periods_per_year=12))
-    for copy in stored_and_loaded(panel), read(write_csv(panel), periods_per_year=12):
+    for copy in stored_and_loaded(panel), read(as_csv(panel), periods_per_year=12):
         assert (as_table(copy), copy.summary()) == (as_table(panel), panel.summary())
 
 
 def test_an_exported_name_is_no_formula():
-    assert write_csv(read(CLEAN.replace(",a", ",=1+1"))).startswith("date,'=1+1,b")
+    assert as_csv(read(CLEAN.replace(",a", ",=1+1"))).startswith("date,'=1+1,b")
 
 
 def test_the_sample_is_funded():

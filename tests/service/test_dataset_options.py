@@ -55,12 +55,14 @@ def test_a_download_keeps_the_move_across_a_closed_day(server):
 def test_a_sample_stored_by_an_earlier_version_gets_its_index_marked(tmp_path):
     database = open_database(engine := connect(make_url(f"sqlite:///{tmp_path}/outpace.db")))
     old = replace(SAMPLES["sample-sp500"].panel(), benchmarks=())
+    datasets.add(database, None, "old", old, "sample-sp500")
     with database.begin() as session:
-        datasets.add(session, None, "old", datasets.Packed.of(old), "sample-sp500")
+        summary = old.summary().model_dump(exclude={"benchmarks"})
+        session.scalar(select(DatasetRow)).summary = summary
     datasets.install_samples(database)
     with database.begin() as session:
         row = session.scalar(select(DatasetRow).filter_by(id="sample-sp500"))
-        panel = datasets.load(session, "me", row.id)
+        panel = datasets.load(database, "me", row.id)
         assert datasets.describe(row).benchmarks == list(panel.benchmarks) == ["SP500"]
     assert (panel.returns == old.returns).all()
     engine.dispose()

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import event, make_url, select
 
 from app.local_server import local_server
-from app.store import datasets
+from app.store import blobs, datasets
 from app.store.database import connect, open_database
 from app.store.tables import DatasetRow, JobRow
 from outpace.errors import ConflictError
@@ -151,15 +151,16 @@ def database(request, tmp_path):
 
 
 def test_deleting_under_a_job_that_is_just_submitted_is_a_conflict(database, history):
-    with database.begin() as session:
-        id = datasets.add(session, "me", None, datasets.Packed.of(read(history.to_csv()))).id
+    id = datasets.add(database, "me", None, read(history.to_csv())).id
 
-    def submit(*_):
+    def submit(connection, statement, *_):
+        if not statement.is_delete:
+            return
         with database.begin() as other:
-            other.add(JobRow(kind="rcnn", queue="cpu", status="queued", dataset_id=id, request={}))
+            other.add(JobRow(kind="rcnn", queue="cpu", status="queued", dataset_id=id))
 
     with database() as session:
-        event.listen(session, "before_flush", submit, once=True)
+        event.listen(session.connection(), "before_execute", submit)
         with pytest.raises(ConflictError, match="needed by"):
             datasets.remove(session, "me", id)
 
@@ -167,11 +168,13 @@ def test_deleting_under_a_job_that_is_just_submitted_is_a_conflict(database, his
 def test_a_data_set_of_the_first_version_gets_its_statistics(database):
     summary = {"assets": ["a"], "signals": ["vix"], "periods": 3, "periods_per_year": 12}
     summary |= {"start": "2000-01-31", "end": "2000-03-31", "notes": []}
-    old = datasets.Packed(summary, [memoryview((FILES / "dataset.safetensors").read_bytes())])
+    old = [(FILES / "dataset.safetensors").read_bytes()]
+    with blobs.writing(database, old) as (session, blob):
+        session.add(DatasetRow(id="old", owner="me", summary=summary, blob=blob))
+        assert datasets.outdated(session) == ["old"]
+    datasets.bring_up_to_date(database, "old")
     with database.begin() as session:
-        before = datasets.add(session, "me", None, old)
-    datasets.install_samples(database)
-    with database.begin() as session:
-        after = datasets.describe(session.scalar(select(DatasetRow).filter_by(id=before.id)))
+        assert datasets.outdated(session) == []
+        after = datasets.describe(session.scalar(select(DatasetRow)))
     assert (after.frequency, after.signals) == ("monthly", ["vix"])
     assert after.statistics["a"].annual_return == pytest.approx((1.01 * 0.98) ** 6 - 1)

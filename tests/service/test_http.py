@@ -24,6 +24,7 @@ def test_a_data_set_arrives_as_bytes_a_form_or_json(server, history):
             "created_at": None,
             "name": "Mine",
             "assets": ["stocks", "bonds", "bills"],
+            "benchmarks": [],
             "signals": [],
             "periods": 240,
             "start": "2000-01-31",
@@ -131,7 +132,7 @@ def test_a_running_job_shows_progress_and_can_be_cancelled(server, upload):
     job = start_job(server, request | {"training": {"steps": 100_000}})
     pending, runner = server.http.get(f"/jobs/{job}/results"), descendant(server.process, "runner")
     assert (pending.status_code, pending.headers["retry-after"]) == (202, "1")
-    assert (pending.json()["status"], pending.json()["stage"]) == ("running", "holdout: training")
+    assert (pending.json()["status"], pending.json()["stage"]) == ("running", "training")
     assert [each["id"] for each in server.http.get("/jobs?status=running").json()["items"]] == [job]
 
     assert server.http.post(f"/jobs/{job}/cancel").json()["status"] == "cancelled"

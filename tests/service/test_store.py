@@ -1,6 +1,7 @@
 """The schema and the job state changes, on SQLite and PostgreSQL."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -11,10 +12,12 @@ from sqlalchemy.orm import Session
 
 from app.background.housekeeping import Housekeeper
 from app.settings import Settings
-from app.store import jobs, queue, submission, workers
+from app.store import downloads, jobs, queue, results, submission, workers
 from app.store.database import UNAVAILABLE, connect, migrate, open_database
 from app.store.datasets import install_samples
 from app.store.lookup import find
+from app.store.outlines import Outlined
+from app.store.policies import TrainedPolicy
 from app.store.tables import JobRow, PolicyRow, ResultRow, Table
 from outpace.data.samples import EXAMPLE_JOB
 from outpace.errors import InvalidRequestError, NotFoundError, QueueFullError
@@ -22,7 +25,11 @@ from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.sweep import SweepRequest
 from tests.service.waiting import eventually
 
-POLICY = queue.TrainedPolicy("policy", {}, b"weights")
+POLICY = TrainedPolicy("policy", {}, b"weights")
+
+
+def encoded(document):
+    return results.Encoded(Outlined.of(document), None)
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -45,11 +52,12 @@ def do(engine):
             session.commit()
             return answer
 
+    call.submit = partial(submission.submit, database)
     return call
 
 
 def submit(do):
-    return do(submission.submit, "ann", RcnnRequest(**EXAMPLE_JOB), Settings()).id
+    return do.submit("ann", RcnnRequest(**EXAMPLE_JOB), Settings()).id
 
 
 def stored(do, table):
@@ -79,18 +87,18 @@ def test_a_worker_that_lost_its_lease_changes_nothing(do):
     assert do(queue.expire_leases) == [job]
     current = do(queue.claim, "cpu", 60).attempt
     assert not do(queue.heartbeat, stale, 60, queue.Progressed())
-    do(queue.succeed, stale, "stale", [POLICY])
+    do(queue.succeed, stale, encoded("stale"), [POLICY])
     do(queue.crash, stale)
     assert stored(do, PolicyRow) == []
-    do(queue.succeed, current, "current", [POLICY])
-    assert do(jobs.result, "ann", job) == "current"
+    do(queue.succeed, current, encoded("current"), [POLICY])
+    assert list(do(downloads.result_json, "ann", job)) == [b'"current"']
 
 
 def test_a_cancelled_job_stays_cancelled(do):
     job = submit(do)
     claim = do(queue.claim, "cpu", 60).attempt
     do(jobs.cancel, "ann", job)
-    do(queue.succeed, claim, "{}", [POLICY])
+    do(queue.succeed, claim, encoded({}), [POLICY])
     do(queue.release, claim)
     assert do(find, JobRow, "ann", job).status == "cancelled"
     assert stored(do, ResultRow) == []
@@ -101,8 +109,8 @@ def test_three_crashes_fail_a_job_and_shutdowns_do_not_count(do):
     for ending in [queue.release] * 4 + [queue.crash] * 3:
         assert do(find, JobRow, "ann", job).status == "queued"
         do(ending, do(queue.claim, "cpu", 60).attempt)
-    failed = jobs.describe(do(find, JobRow, "ann", job))
-    assert (failed.status, failed.error.type) == ("failed", "urn:outpace:crashed")
+    failed = do(find, JobRow, "ann", job)
+    assert (failed.status, failed.error["type"]) == ("failed", "urn:outpace:crashed")
 
 
 def test_a_job_is_its_owners(do):
@@ -112,7 +120,7 @@ def test_a_job_is_its_owners(do):
 
 def test_one_idempotency_key_sent_at_once_makes_one_job(do):
     def send(owner):
-        return do(submission.submit, owner, RcnnRequest(**EXAMPLE_JOB), Settings(), "key").id
+        return do.submit(owner, RcnnRequest(**EXAMPLE_JOB), Settings(), "key").id
 
     with ThreadPoolExecutor(6) as pool:
         made = list(pool.map(send, ["ann"] * 5 + ["bob"]))
@@ -123,18 +131,18 @@ def test_one_idempotency_key_sent_at_once_makes_one_job(do):
 def test_each_owner_has_a_limit_on_queued_jobs(do):
     limits = Settings(max_queued_jobs=3)
     sweep = SweepRequest(kind="sweep", job=EXAMPLE_JOB, vary={"seed": [1, 2]})
-    do(submission.submit, "ann", sweep, limits)
+    do.submit("ann", sweep, limits)
     with pytest.raises(QueueFullError, match="2 jobs queued"):
-        do(submission.submit, "ann", sweep, limits)
-    do(submission.submit, "bob", sweep, limits)
+        do.submit("ann", sweep, limits)
+    do.submit("bob", sweep, limits)
     do(queue.claim, "cpu", 60)
-    do(submission.submit, "ann", sweep, limits)
+    do.submit("ann", sweep, limits)
     assert len(stored(do, JobRow)) == 9
 
 
 def test_jobs_go_to_a_gpu_only_while_a_worker_has_one(do):
     def send(**fields):
-        return do(submission.submit, "ann", RcnnRequest(**EXAMPLE_JOB | fields), Settings()).id
+        return do.submit("ann", RcnnRequest(**EXAMPLE_JOB | fields), Settings()).id
 
     def place(job):
         row = do(find, JobRow, "ann", job)
@@ -166,9 +174,9 @@ def test_a_worker_frozen_in_a_transaction_holds_up_no_other_job(postgres_url):
     url = Settings(database_url=postgres_url).database
     database, frozen_engine = open_database(connect(url)), connect(url, idle_seconds=1)
     install_samples(database)
+    for _ in range(2):
+        submission.submit(database, "ann", RcnnRequest(**EXAMPLE_JOB), Settings())
     with database.begin() as session:
-        for _ in range(2):
-            submission.submit(session, "ann", RcnnRequest(**EXAMPLE_JOB), Settings())
         held, other = (queue.claim(session, "cpu", -1).attempt for _ in range(2))
 
     def expire():

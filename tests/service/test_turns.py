@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from app.settings import Settings
 from app.store import queue, turns
 from app.store.database import connect, open_database
-from app.store.tables import JobRow, TurnRow, new_id
+from app.store.tables import JobRow, RequestRow, TurnRow, new_id
 
 
 class Desk:
@@ -16,10 +16,10 @@ class Desk:
         self.session = session
 
     def add(self, owner, queue="cpu", kind="rcnn", **columns):
-        row = JobRow(
-            id=new_id(), owner=owner, kind=kind, queue=queue, status="queued", request={}, **columns
-        )
+        row = JobRow(id=new_id(), owner=owner, kind=kind, queue=queue, status="queued", **columns)
         self.session.add(row)
+        self.session.flush()
+        self.session.add(RequestRow(job_id=row.id, filled="{}"))
         self.session.flush()
         return row.id
 

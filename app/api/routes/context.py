@@ -1,16 +1,16 @@
 """What a route is handed."""
 
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Annotated, Concatenate, ParamSpec, TypeVar
 
 from anyio import CancelScope
-from fastapi import Depends, Query, Request, Response
+from fastapi import Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.orm import Session
 
-from app.store.jobs import Snapshot
-from app.store.lookup import Paging
+from app.api.offloading import JSON, Work, fetch
+from app.store.jobs import Snapshot, job_json
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
@@ -34,12 +34,22 @@ NOT_ENDED = {
 """Likewise describes `not_ended`."""
 
 
-def not_ended(job: Snapshot) -> Response:
-    return Response(job.content, 202, {"Retry-After": "1"}, "application/json")
+async def reply_with_job(
+    request: Request, job: Snapshot, status: int = 200, headers: Mapping[str, str] = {}
+) -> Response:
+    """The `Job`. Only one with a large request needs a request process."""
+    if job.request is not None:
+        return Response(job.json(), status, headers, JSON)
+    return await fetch(request, Work.LOOKUP, job_json, job, status=status, headers=headers)
+
+
+async def not_ended(request: Request, job: Snapshot) -> Response:
+    """The reply to a request for something that only an ended job has."""
+    return await reply_with_job(request, job, 202, {"Retry-After": "1"})
 
 
 def asked_wait(request: Request) -> int:
-    """As RFC 7240 says, a preference that is not understood is ignored."""
+    """The seconds in `Prefer: wait=N`. As RFC 7240 says, any other preference is ignored."""
     found = _WAIT.search(",".join(request.headers.getlist("prefer")))
     return min(int(found[1]), MOST_WAIT_SECONDS) if found else 0
 
@@ -50,7 +60,7 @@ async def in_transaction(
     *arguments: Arguments.args,
     **named: Arguments.kwargs,
 ) -> Answer:
-    """One trip to a thread, for a route that must be quick or must hold no connection later."""
+    """Calls `work(session, ...)` in a thread and commits, so the route keeps no connection."""
 
     def committed() -> Answer:
         with request.state.database() as session:
@@ -84,4 +94,3 @@ async def _owner(request: Request) -> str:
 Transaction = Annotated[Session, Depends(_transaction, scope="function")]
 """Commits before the response is sent, so that no client hears of something that was then lost."""
 Owner = Annotated[str, Depends(_owner)]
-PageQuery = Annotated[Paging, Query()]

@@ -1,33 +1,21 @@
 """Uploading and reading data sets."""
 
-import io
-from collections.abc import Callable
-from functools import partial
 from typing import Annotated, Any
 
-from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Header, Query, Request, Response
-from starlette.background import BackgroundTask
-from starlette.datastructures import UploadFile
 
-from app.api.routes.context import Owner, PageQuery, Transaction, in_transaction
+from app.api import tasks
+from app.api.offloading import JSON, Work, fetch, offload, offload_with_body, respond
+from app.api.openapi import json_body
+from app.api.routes.context import Owner, Transaction
 from app.store import datasets
-from app.store.lookup import find, page
+from app.store.lookup import find
 from app.store.tables import DatasetRow
-from outpace.data.archives import File
-from outpace.data.derived import derive
-from outpace.data.export import write_csv, write_json
-from outpace.data.files import read_files
-from outpace.data.panel import MOST_ASSETS, Panel
-from outpace.errors import InvalidDataError
 from outpace.specs.base import Name
 from outpace.specs.data import DeriveRequest, ReadOptions, ReturnsTable
-from outpace.specs.service import Dataset, Page
+from outpace.specs.service import Dataset, DatasetChange, Page
 
 router = APIRouter(prefix="/datasets", tags=["datasets"])
-
-# Reading takes several times a file's size in memory, so further uploads wait their turn.
-_READERS = CapacityLimiter(4)
 
 _FILE = {"type": "string", "format": "binary"}
 _FILES = {"file": {"type": "array", "items": _FILE}}
@@ -47,59 +35,34 @@ class UploadOptions(ReadOptions):
     """A label of your own."""
 
 
-async def _uploaded(request: Request) -> list[File]:
-    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        body = io.BytesIO()  # It grows in place, where `request.body()` would hold all twice.
-        async for chunk in request.stream():
-            body.write(chunk)
-        return [File(body.getvalue())]
-    async with request.form(max_files=MOST_ASSETS) as form:
-        parts = [part for _, part in form.multi_items()]
-        files = [part for part in parts if isinstance(part, UploadFile)]
-        if not files or len(files) < len(parts):
-            raise InvalidDataError("Upload one or more files, and put the options in the query.")
-        return [File(await file.read(), file.filename) for file in files]
-
-
-async def _store(
-    request: Request, owner: str, name: str | None, make: Callable[[], Panel]
-) -> Response:
-    """No connection is held while the panel is made, and other requests keep their threads."""
-    packed = await to_thread.run_sync(lambda: datasets.Packed.of(make()), limiter=_READERS)
-    database = request.state.database
-    async with request.state.connections:
-        dataset = await to_thread.run_sync(datasets.add_durably, database, owner, name, packed)
-    tidy = BackgroundTask(in_transaction, request, datasets.tidy)
-    headers = {"Location": f"/datasets/{dataset.id}"}
-    return Response(dataset.model_dump_json(), 201, headers, "application/json", tidy)
-
-
 @router.post(
     "", status_code=201, response_model=Dataset, openapi_extra={"requestBody": _UPLOAD_BODY}
 )
-async def upload_dataset(
-    options: Annotated[UploadOptions, Query()], owner: Owner, request: Request
-) -> Response:
+async def upload_dataset(options: Annotated[UploadOptions, Query()], request: Request) -> Response:
     """Stores a CSV, TSV, Excel, Parquet or JSON file, or a zip or gzip of one.
 
     Several files, in a multipart upload or a zip, are joined by date.
     """
-    files, limit = await _uploaded(request), request.state.settings.max_body_bytes
-    read = partial(read_files, files, options, options.name, limit)
-    return await _store(request, owner, options.name, read)
+    task = tasks.upload_dataset
+    id, out = await offload_with_body(request, Work.UPLOAD, task, options, options.name)
+    return respond(out, 201, {"Location": f"/datasets/{id}"})
 
 
-@router.post("/derived", status_code=201, response_model=Dataset)
-async def derive_dataset(body: DeriveRequest, owner: Owner, request: Request) -> Response:
-    """Joins, appends, compounds, deflates or funds data sets, to make an independent new one."""
-    sources = await in_transaction(request, datasets.load_sources, owner, body.datasets)
-    return await _store(request, owner, body.name, partial(derive, sources, body))
+@router.post(
+    "/derived", status_code=201, response_model=Dataset, openapi_extra=json_body(DeriveRequest)
+)
+async def derive_dataset(request: Request) -> Response:
+    """Joins, appends, compounds, deflates or funds data sets. The new one stands on its own."""
+    id, out = await offload_with_body(request, Work.UPLOAD, tasks.derive_dataset)
+    return respond(out, 201, {"Location": f"/datasets/{id}"})
 
 
-@router.get("")
-def list_datasets(paging: PageQuery, session: Transaction, owner: Owner) -> Page[Dataset]:
+@router.get("", response_model=Page[Dataset])
+async def list_datasets(
+    query: Annotated[datasets.DatasetQuery, Query()], request: Request
+) -> Response:
     """Your data sets, newest first, and the samples."""
-    return page(session, DatasetRow, owner, paging, datasets.describe)
+    return await fetch(request, Work.LOOKUP, datasets.list_json, query)
 
 
 @router.get("/{id}")
@@ -108,18 +71,20 @@ def get_dataset(id: str, session: Transaction, owner: Owner) -> Dataset:
     return datasets.describe(find(session, DatasetRow, owner, id))
 
 
+@router.patch("/{id}")
+def rename_dataset(id: str, change: DatasetChange, session: Transaction, owner: Owner) -> Dataset:
+    """Changes the data set's name. Its returns and its assets' names never change."""
+    return datasets.rename(session, owner, id, change)
+
+
 @router.get(
     "/{id}/returns", response_model=ReturnsTable, responses={200: {"content": {"text/csv": {}}}}
 )
-async def get_returns(
-    id: str, owner: Owner, request: Request, accept: Annotated[str, Header()] = ""
-) -> Response:
+async def get_returns(id: str, request: Request, accept: Annotated[str, Header()] = "") -> Response:
     """The returns as they were understood; CSV with `Accept: text/csv`."""
-    panel = await in_transaction(request, datasets.load, owner, id)
-    kind, write = (
-        ("text/csv", write_csv) if "text/csv" in accept else ("application/json", write_json)
-    )
-    return Response(await to_thread.run_sync(write, panel, limiter=_READERS), media_type=kind)
+    as_csv = "text/csv" in accept
+    _, out = await offload(request, Work.TABLE, tasks.write_returns, id, as_csv)
+    return respond(out, media_type="text/csv" if as_csv else JSON)
 
 
 @router.delete("/{id}", status_code=204)

@@ -5,10 +5,12 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Body, Depends, Header, Query, Request, Response
-from fastapi.openapi.models import Example
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi.sse import EventSourceResponse
 
+from app.api import tasks
+from app.api.offloading import Work, fetch, offload, offload_with_body, respond
+from app.api.openapi import json_body
 from app.api.routes.context import (
     NOT_ENDED,
     TAKES_WAIT,
@@ -17,29 +19,23 @@ from app.api.routes.context import (
     asked_wait,
     in_transaction,
     not_ended,
+    reply_with_job,
 )
 from app.api.watching import Watcher
-from app.store import jobs
+from app.store import downloads, jobs
 from app.store.database import UNAVAILABLE
-from app.store.lookup import Paging, find, page
-from app.store.submission import submit
-from app.store.tables import JobRow
-from outpace.backtest.series import export
 from outpace.data.samples import EXAMPLE_BACKTEST, EXAMPLE_DEEP_JOB, EXAMPLE_JOB
-from outpace.errors import ConflictError
-from outpace.specs.backtest_result import BacktestResult
-from outpace.specs.base import Name
+from outpace.errors import OutpaceError
 from outpace.specs.kinds import JobRequest, JobResult
-from outpace.specs.service import UNFINISHED, Job, JobProgress, JobStatus, Page
+from outpace.specs.service import Job, JobChange, JobProgress, Page
 
 log = logging.getLogger(__name__)
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
-_JSON = "application/json"
 _SERIES_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 _EXAMPLE_SWEEP = {"kind": "sweep", "job": EXAMPLE_JOB, "vary": {"objective.beta": [0.01, 0.03]}}
 _EXAMPLES = {
-    str(each["kind"]): Example(summary=str(each["kind"]), value=each)
+    str(each["kind"]): {"summary": each["kind"], "value": each}
     for each in (EXAMPLE_JOB, _EXAMPLE_SWEEP, EXAMPLE_DEEP_JOB, EXAMPLE_BACKTEST)
 }
 _ID = {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}
@@ -55,40 +51,49 @@ IdempotencyKey = Annotated[
 ]
 
 
-class JobQuery(Paging):
-    status: JobStatus | None = None
-    """Only the jobs with this status."""
-    kind: Literal["rcnn", "sweep", "deep_portfolio", "backtest"] | None = None
-    """Only the jobs of this kind."""
-    dataset: Name | None = None
-    """Only the jobs that run on this data set."""
-    parent: Name | None = None
-    """Only the runs of this sweep."""
-
-
-@router.post("", status_code=201, response_model=Job, openapi_extra=TAKES_WAIT)
+@router.post(
+    "",
+    status_code=201,
+    response_model=Job,
+    openapi_extra=TAKES_WAIT | json_body(JobRequest, examples=_EXAMPLES),
+)
 async def submit_job(
-    body: Annotated[JobRequest, Body(discriminator="kind", openapi_examples=_EXAMPLES)],
-    owner: Owner,
-    request: Request,
-    idempotency_key: IdempotencyKey = None,
+    owner: Owner, request: Request, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Queues a job. Whatever can be known now is refused now, with 422."""
-    state = request.state
-    job = await in_transaction(request, submit, owner, body, state.settings, idempotency_key)
-    state.dispatcher.nudge()
-    log.info("Job %s was submitted by %s", job.id, owner, extra={"job": job.id})
-    content = job.model_dump_json().encode()
+    id, out = await offload_with_body(request, Work.SUBMISSION, tasks.submit_job, idempotency_key)
+    request.state.dispatcher.nudge()
+    log.info("Job %s was submitted by %s", id, owner, extra={"job": id})
+    headers = {"Location": f"/jobs/{id}"}
+    reply = respond(out, 201, headers)
     if wait := asked_wait(request):
-        with suppress(*UNAVAILABLE):  # The job is stored, and the client must hear so.
-            content = (await state.watcher.poll(owner, job.id, wait)).content
-    return Response(content, 201, {"Location": job.links["self"]}, _JSON)
+        with suppress(OutpaceError, *UNAVAILABLE):  # The job is stored, so the client must hear.
+            job = await request.state.watcher.poll(owner, id, wait)
+            reply = await reply_with_job(request, job, 201, headers)
+    return reply
 
 
 @router.get("/{id}", response_model=Job, openapi_extra=_POLL_PARAMETERS)
 async def get_job(request: Request) -> Response:
     """The job's status and progress, and its request with every default."""
-    return Response((await _polled(request)).content, media_type=_JSON)
+    return await reply_with_job(request, await _polled(request))
+
+
+@router.patch("/{id}", response_model=Job)
+async def relabel_job(id: str, change: JobChange, owner: Owner, request: Request) -> Response:
+    """Changes the job's name, its tags, or both."""
+    await in_transaction(request, jobs.relabel, owner, id, change)
+    return await reply_with_job(request, await request.state.watcher.poll(owner, id))
+
+
+@router.get("/{id}/request", response_model=JobRequest)
+async def get_request(id: str, request: Request) -> Response:
+    """The request as it was sent. Edit this one to run it again with a change.
+
+    The job's own `request` also holds defaults that were worked out from the data and the other
+    fields, such as a block size, and those would not follow your change.
+    """
+    return await fetch(request, Work.LOOKUP, jobs.sent_request_json, id)
 
 
 @router.get(
@@ -101,9 +106,8 @@ async def get_results(request: Request) -> Response:
     """200 with the result, 202 until the job ends, 409 if it failed or was cancelled."""
     job = await _polled(request)
     if not job.finished:
-        return not_ended(job)
-    result = await in_transaction(request, jobs.result, job.owner, request.path_params["id"])
-    return Response(result, media_type=_JSON)
+        return await not_ended(request, job)
+    return await fetch(request, Work.RESULT, downloads.result_json, job.id)
 
 
 async def _polled(request: Request) -> jobs.Snapshot:
@@ -127,17 +131,10 @@ async def get_events(
         yield progress
 
 
-@router.get("")
-def list_jobs(query: Annotated[JobQuery, Query()], session: Transaction, owner: Owner) -> Page[Job]:
+@router.get("", response_model=Page[Job])
+async def list_jobs(query: Annotated[jobs.JobQuery, Query()], request: Request) -> Response:
     """Your jobs, newest first. A sweep's runs are jobs too."""
-    wanted = [
-        (JobRow.status, query.status),
-        (JobRow.kind, query.kind),
-        (JobRow.dataset_id, query.dataset),
-        (JobRow.parent_id, query.parent),
-    ]
-    filters = [column == value for column, value in wanted if value]
-    return page(session, JobRow, owner, query, jobs.describe, *filters)
+    return await fetch(request, Work.LOOKUP, jobs.list_json, query)
 
 
 @router.get(
@@ -145,30 +142,22 @@ def list_jobs(query: Annotated[JobQuery, Query()], session: Transaction, owner: 
     response_class=Response,
     responses={200: {"content": {each: {} for each in _SERIES_TYPES.values()}}},
 )
-def get_series(
+async def get_series(
     id: str,
-    session: Transaction,
-    owner: Owner,
-    format: Annotated[Literal["csv", "parquet"], Query(description="Of the file.")] = "csv",
+    request: Request,
+    format: Annotated[Literal["csv", "parquet"], Query(description="The kind of file.")] = "csv",
 ) -> Response:
     """A finished backtest's wealth and weights, as one table."""
-    row = find(session, JobRow, owner, id)
-    found = None if row.status in UNFINISHED else jobs.result(session, owner, id)
-    if found is None or row.kind != "backtest":
-        raise ConflictError("Only a backtest that has succeeded has series.")
+    _, out = await offload(request, Work.TABLE, tasks.write_series, id, format)
     headers = {"Content-Disposition": f'attachment; filename="{id}.{format}"'}
-    return Response(
-        export(BacktestResult.model_validate_json(found), format),
-        200,
-        headers,
-        _SERIES_TYPES[format],
-    )
+    return respond(out, 200, headers, _SERIES_TYPES[format])
 
 
-@router.post("/{id}/cancel")
-def cancel_job(id: str, session: Transaction, owner: Owner) -> Job:
+@router.post("/{id}/cancel", response_model=Job)
+async def cancel_job(id: str, owner: Owner, request: Request) -> Response:
     """Stops a queued or running job, and a sweep's runs."""
-    return jobs.cancel(session, owner, id)
+    await in_transaction(request, jobs.cancel, owner, id)
+    return await reply_with_job(request, await request.state.watcher.poll(owner, id))
 
 
 @router.delete("/{id}", status_code=204)

@@ -10,7 +10,7 @@ from sqlalchemy import Text, bindparam, delete, func, select, type_coerce, updat
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from app.store import blobs, turns
+from app.store import blobs, space, turns
 from app.store.lookup import Paging, find, is_id, not_found, page_json
 from app.store.tables import (
     AllocationRow,
@@ -95,11 +95,13 @@ def snapshots(
     asked = {"ids": list(ids), "largest": largest_request}
     rows = session.connection().execute(_SNAPSHOTS, asked).all()
     places = turns.positions(session, [row.id for row in rows if row.status == JobStatus.QUEUED])
-    found = {}
+    found, disk_is_full = {}, space.disk_is_full(session)
     for owner, request, *values in rows:
         fields = dict(zip(_COLUMNS, values, strict=True))
         id = fields["id"]
         fields |= {"queue_position": places.get(id), "links": _links(id)}
+        if disk_is_full and fields["status"] in UNFINISHED:
+            fields["stage"] = "the disk that holds the database is full"
         opening = to_json(fields)[:-1] + b',"request":'
         found[id] = Snapshot(id, owner, fields["status"] not in UNFINISHED, opening, request)
     return found

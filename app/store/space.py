@@ -1,6 +1,7 @@
 """Giving the space of deleted values back. PostgreSQL's own autovacuum does the last step there."""
 
 import logging
+import shutil
 
 from sqlalchemy import text
 from sqlalchemy.orm import Session
@@ -12,14 +13,22 @@ log = logging.getLogger(__name__)
 
 
 def free_space(database: Database) -> None:
-    """Deletes every discarded blob, and lets SQLite's file shrink."""
-    freed = False
+    """Deletes every discarded blob, and lets SQLite's file shrink.
+
+    The checkpoint also lets SQLite write its log over again from the start, so that small changes,
+    such as a deletion or a job's failure, still go through when the disk is full.
+    """
     with database() as session:
         while blobs.delete_discarded(session):
             session.commit()
-            freed = True
-        if freed and _is_sqlite(session):
+        if _is_sqlite(session):
             session.execute(text("PRAGMA wal_checkpoint"))
+
+
+def disk_is_full(session: Session) -> bool:
+    """Whether SQLite's disk has no room left. Workers may then be unable to record even that."""
+    path = session.get_bind().engine.url.database
+    return _is_sqlite(session) and not shutil.disk_usage(str(path)).free
 
 
 def enable_shrinking(database: Database) -> None:

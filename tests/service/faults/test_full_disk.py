@@ -1,9 +1,11 @@
 """The database lies on a small file system of its own, which the test fills."""
 
 import os
+import sqlite3
 import subprocess
 import tempfile
-from contextlib import ExitStack, suppress
+import time
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +14,9 @@ import pytest
 
 from app.local_server import local_server
 from tests.conftest import unavailable
-from tests.service.faults.jobs import QUICK, SETTINGS, assert_undisturbed, request_for
+from tests.service.faults.jobs import LEASE, QUICK, SETTINGS, SLOW, assert_undisturbed, request_for
 from tests.service.servers import Postgres
-from tests.service.waiting import log_entries, problem
+from tests.service.waiting import descendant, eventually, log_entries, problem, start_job
 
 
 @pytest.fixture
@@ -36,6 +38,10 @@ def fill(disk, spare_bytes):
             file.write(bytes(2**20))
     os.truncate(filler, filler.stat().st_size - spare_bytes)
     return filler
+
+
+def starts(home, job):
+    return sum(each["message"] == f"Job {job} started" for each in log_entries(home / "serve.log"))
 
 
 def returns(assets):
@@ -68,7 +74,12 @@ def test_a_result_that_does_not_fit_is_computed_once_and_names_the_disk(
         before = server.client.submit(request_for(0, QUICK)).id
         server.wait(before)
 
-        filler = fill(disk, spare_bytes=300_000)
+        if kind == "sqlite":  # Or the result might fit in room that the log already has.
+            with closing(sqlite3.connect(disk / "outpace.db", timeout=60)) as own:
+                eventually(
+                    lambda: own.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] == 0
+                )
+        filler = fill(disk, spare_bytes=1_000_000)
         job = http.post("/jobs", json=large, headers={"Prefer": "wait=60"}).json()
         assert (job["status"], job["error"]["type"]) == ("failed", "urn:outpace:disk-full")
         assert "disk that holds the database is full" in job["error"]["detail"]
@@ -79,5 +90,28 @@ def test_a_result_that_does_not_fit_is_computed_once_and_names_the_disk(
         filler.unlink()
         assert server.run(large)["strategies"].keys() == strategies.keys()
         assert_undisturbed(server, server.client.submit(request_for(1, QUICK)).id, 1, QUICK)
-    said = [each["message"] for each in log_entries(tmp_path / "serve.log")]
-    assert said.count(f"Job {job['id']} started") == 1
+    assert starts(tmp_path, job["id"]) == 1
+
+
+def test_with_no_room_at_all_a_result_is_kept_until_there_is(disk, tmp_path):
+    file = disk / "outpace.db"
+    with local_server(tmp_path, OUTPACE_DATABASE_URL=f"sqlite:///{file}", **SETTINGS) as server:
+        job = start_job(server, request_for(0, SLOW))
+        runner = descendant(server.process, "runner")
+        runner.suspend()
+        with closing(sqlite3.connect(file, timeout=60)) as own:
+            own.execute("BEGIN")
+            own.execute("SELECT * FROM jobs").fetchall()  # An open reader stops the log's reuse.
+            filler = fill(disk, spare_bytes=0)
+            with closing(sqlite3.connect(file, timeout=60, isolation_level=None)) as other:
+                with suppress(sqlite3.OperationalError):
+                    while True:
+                        other.execute("UPDATE workers SET lease_ends = lease_ends + 0.001")
+                runner.resume()
+                waiting = f"Job {job} is waiting for the database: The disk"
+                eventually(lambda: waiting in (tmp_path / "serve.log").read_text())
+                time.sleep(2 * LEASE)
+                assert "disk" in server.http.get(f"/jobs/{job}").json()["stage"]
+                filler.unlink()
+        assert_undisturbed(server, job, 0, SLOW)
+    assert starts(tmp_path, job) == 1

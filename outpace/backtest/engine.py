@@ -47,6 +47,7 @@ class Replay:
     timetable: Timetable
 
     def ledger(self, assets: list[str], costs: CostRates) -> Ledger:
+        """Empty accounts for `assets` on each path, holding the initial wealth as cash."""
         funding = self.timetable.funding
         wealth = np.full(len(self.rows), funding.unit * funding.opening)
         return Ledger(
@@ -55,6 +56,7 @@ class Replay:
 
     @cached_property
     def flows(self) -> Floats:
+        """The cash flow before each period, in money."""
         funding, flows = self.timetable.funding, np.zeros(self.timetable.periods)
         flows[self.timetable.trades] = funding.unit * funding.flows[:-1]
         return flows
@@ -75,6 +77,7 @@ class Replay:
     def advance(
         self, ledger: Ledger, span: slice, orders: Integers, targets: Floats, positions: bool
     ) -> Entries:
+        """Takes `ledger` through the periods of `span`, with their cash flows."""
         return ledger.advance(
             self.rows[:, span], orders, targets, self.flows[span], self._empty[span], positions
         )

@@ -37,6 +37,7 @@ class BacktestData:
 
     @property
     def tested(self) -> Panel:
+        """The rows of the test itself."""
         return self.panel.rows(self.start, len(self.panel))
 
 

@@ -1,4 +1,4 @@
-"""When things happen, as numbers of periods since a start."""
+"""Rebalancing and refitting dates, as numbers of periods since a start."""
 
 import numpy as np
 

@@ -23,6 +23,8 @@ _TOLERANCE = 1e-5
 
 @dataclass(frozen=True)
 class IndexModel:
+    """How far the index's weights drift with prices, and how much their estimate is penalised."""
+
     drift: float
     ridge: float
 

@@ -25,6 +25,7 @@ class Encoding:
 
     @property
     def ranking(self) -> Positions:
+        """The stocks, from the one that the market map reproduces best to the worst."""
         return np.argsort(self.distances, kind="stable")
 
     def choose(self, size: int) -> tuple[int, ...]:
@@ -35,6 +36,7 @@ class Encoding:
 
 
 def encode_market(plan: DeepPlan, progress: Progress) -> list[Encoding]:
+    """Fits a market map at each penalty, with its cross-validation and validation errors."""
     window, penalties = plan.calibration, plan.market_penalties
     row_weights = np.tile(window.folds, (len(penalties), 1))
     maps = iter(encode(plan, window, row_weights, np.repeat(penalties, FOLDS + 1), progress))

@@ -174,6 +174,7 @@ def _descend(
 
 
 def learning_rate(step: int) -> float:
+    """Rises over the first 20 steps, and falls to 0 along a cosine."""
     return LEARNING_RATE * min((step + 1) / 20, 1) * (1 + math.cos(math.pi * step / STEPS)) / 2
 
 

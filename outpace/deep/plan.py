@@ -49,6 +49,7 @@ class DeepPlan:
 
 
 def uses(request: DeepRequest) -> Uses:
+    """The columns that the job cannot do without, for the handling of gaps."""
     conditioning, required = request.portfolio_map.conditioning, request.constraints.require
     return Uses([request.index, *(conditioning or []), *(required or [])])
 

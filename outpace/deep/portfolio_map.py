@@ -17,11 +17,14 @@ from outpace.specs.deep_result import PortfolioError
 
 @dataclass(frozen=True)
 class PortfolioMap:
+    """A network from some stocks' returns to the target, with its errors."""
+
     stocks: tuple[int, ...]
     network: ReluNetwork
     errors: PortfolioError
 
     def payoff(self, window: Window) -> Floats:
+        """The network's output in each row of `window`."""
         return self.network(inputs_of(window, self.stocks))[:, 0]
 
 
@@ -31,6 +34,7 @@ def input_columns(window: Window, stocks: tuple[int, ...]) -> list[int]:
 
 
 def inputs_of(window: Window, stocks: tuple[int, ...]) -> Floats:
+    """What a map on `stocks` is fed, (rows, inputs)."""
     return window.rows.returns[:, input_columns(window, stocks)]
 
 
@@ -64,6 +68,7 @@ def calibrate(plan: DeepPlan, encodings: list[Encoding], progress: Progress) -> 
 
 
 def best_of_size(maps: list[PortfolioMap], size: int) -> PortfolioMap:
+    """The map of that size with the lowest cross-validation error."""
     candidates = [each for each in maps if each.errors.size == size]
     return min(candidates, key=lambda each: each.errors.cross_validation_error)
 

@@ -35,14 +35,17 @@ class ActiveRisk:
 
     @cached_property
     def variances(self) -> Floats:
+        """The diagonal of the risk's quadratic term."""
         return np.asarray(np.square(self.rows).sum(axis=0) + self.specific)
 
     @cached_property
     def pull(self) -> Floats:
+        """The linear term: the risk is w' C w - 2 pull' w + constant."""
         return np.asarray(self.targets @ self.rows + self.specific * self.index)
 
     @cached_property
     def constant(self) -> float:
+        """The risk of holding nothing."""
         return float(self.targets @ self.targets + self.specific @ np.square(self.index))
 
     @cached_property
@@ -71,6 +74,8 @@ class Limits:
 
 @dataclass(frozen=True)
 class Portfolio:
+    """The held `stocks` as column numbers, their weights, and the active risk that is left."""
+
     stocks: Positions
     weights: Floats
     risk: float

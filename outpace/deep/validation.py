@@ -28,9 +28,11 @@ class Scorer:
     draws: NDArray[np.int64]
 
     def returns(self, weights: Floats) -> Floats:
+        """The return in each row, of weights that are restored every period."""
         return weights @ self.window.stocks.T
 
     def earned(self, weights: Floats) -> Earned:
+        """The tracking error, excess return and turnover of `weights`."""
         window, returns = self.window, self.returns(weights)
         return Earned(
             tracking_error=float(window.error(returns - window.target)),
@@ -39,6 +41,7 @@ class Scorer:
         )
 
     def excess_interval(self, weights: Floats) -> Interval:
+        """A bootstrap interval for the yearly return over the index's."""
         excess = self._excess(self.returns(weights)[self.draws], self.window.index[self.draws])
         low, high = middle_range(excess)
         return Interval(low=low, high=high, confidence=CONFIDENCE)

@@ -11,6 +11,8 @@ CLOSE_ENOUGH = 1.05
 
 
 def recommend(frontier: list[FrontierPoint]) -> tuple[FrontierPoint, Recommended]:
+    """The smallest portfolio whose tracking error is close to the lowest."""
+
     def smallest_close(error: Callable[[FrontierPoint], float]) -> FrontierPoint:
         bar = CLOSE_ENOUGH * min(map(error, frontier)) + 1e-4  # A basis point is no reason to grow.
         return next(point for point in frontier if error(point) <= bar)
@@ -25,6 +27,7 @@ def recommend(frontier: list[FrontierPoint]) -> tuple[FrontierPoint, Recommended
 
 
 def summarise(plan: DeepPlan, point: FrontierPoint) -> str:
+    """How the recommended portfolio did in validation, in words."""
     tradable, span = point.tradable, plan.validation.rows.span
     error, excess = tradable.tracking_error_interval, tradable.excess_return_interval
     return (
@@ -38,6 +41,7 @@ def summarise(plan: DeepPlan, point: FrontierPoint) -> str:
 
 
 def warn(plan: DeepPlan, point: FrontierPoint) -> list[str]:
+    """What to know before relying on the recommended portfolio."""
     warnings = []
     if plan.request.target.type != "track" and point.tradable.excess_return_interval.low <= 0:
         warnings.append("The tradable weights show no clear gain over the index in validation.")
@@ -60,6 +64,7 @@ def warn(plan: DeepPlan, point: FrontierPoint) -> list[str]:
 
 
 def count_amended(plan: DeepPlan) -> Amended | None:
+    """How many periods an `amended` target changed; None for any other target."""
     if plan.request.target.type != "amended":
         return None
     calibration, validation = (

@@ -25,14 +25,17 @@ class Window:
 
     @property
     def index(self) -> Floats:
+        """The index's return in each row."""
         return self.rows.returns[:, 0]
 
     @property
     def stocks(self) -> Floats:
+        """The stocks' returns, (rows, stocks)."""
         return self.rows.returns[:, 1 : 1 + self.count]
 
     @property
     def recency(self) -> Floats:
+        """A weight for each row, which is 1 for the latest and falls with age."""
         return np.asarray(0.5 ** (np.arange(len(self))[::-1] / (HALF_LIFE * len(self))))
 
     @property

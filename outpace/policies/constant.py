@@ -14,6 +14,8 @@ from outpace.specs.policies import Allocation, AllocationRequest, Allocations, C
 
 @dataclass(frozen=True)
 class ConstantPolicy:
+    """Fixed weights, such as a tracker's."""
+
     terms: ConstantTerms
 
     def allocate(self, request: AllocationRequest | Mapping[str, Any]) -> Allocations:
@@ -25,9 +27,11 @@ class ConstantPolicy:
         return Allocations(allocations=allocations)
 
     def to_bytes(self) -> bytes:
+        """The file that `outpace.load_policy` reads."""
         weights = [self.terms.weights[name] for name in self.terms.assets]
         return pack(self.terms, {"weights": np.array(weights)})
 
     @classmethod
     def restore(cls, terms: object, tensors: Tensors) -> "ConstantPolicy":
+        """The policy, from the terms and tensors of its file."""
         return cls(ConstantTerms.model_validate(terms))

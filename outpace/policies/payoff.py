@@ -18,14 +18,17 @@ class PayoffMap:
     network: ReluNetwork
 
     def allocate(self, request: AllocationRequest | Mapping[str, Any]) -> Allocations:
+        """Always refuses, because a payoff has no weights."""
         raise ConflictError(
             "This is a nonlinear payoff on the same period's returns, and has no weights to hold. "
             "Ask the policy under `tradable` in the job's result."
         )
 
     def to_bytes(self) -> bytes:
+        """The file that `outpace.load_policy` reads."""
         return pack(self.terms, layer_tensors(self.network.layers))
 
     @classmethod
     def restore(cls, terms: object, tensors: Tensors) -> "PayoffMap":
+        """The policy, from the terms and tensors of its file."""
         return cls(PayoffTerms.model_validate(terms), ReluNetwork(layers_in(tensors)))

@@ -65,6 +65,7 @@ class HistoryCharts:
                 yield name, measure(returns), colour
 
     def wealth(self) -> Chart:
+        """Each strategy's wealth over time, with the cash flows."""
         rows = self._ends(_MOST_POINTS)
         dates = [_start(self.result.dates), *(self.result.dates[row] for row in rows)]
         wealth = np.array([np.take(each.wealth, [0, *rows + 1]) for _, each, _ in self._shown])
@@ -79,6 +80,7 @@ class HistoryCharts:
         )
 
     def drawdowns(self) -> list[Chart]:
+        """The fall from the last peak over time; no chart if the result has no returns."""
         rows = self._ends(_MOST_POINTS)
         starts = [0, *rows[:-1] + 1]  # Each stretch shows its worst, so that no trough is lost.
         series = [
@@ -91,6 +93,7 @@ class HistoryCharts:
         return [replace(chart, wide=True)] if series else []
 
     def rolling(self) -> list[Chart]:
+        """Return and volatility over a trailing window; no charts for a short test."""
         frequency, count = self.result.periods_per_year or 0, len(self.result.dates)
         years = 3 if frequency < 50 else 1
         window = round(years * frequency)
@@ -128,6 +131,7 @@ class HistoryCharts:
         return dict(zip(months.tolist(), compounded.tolist(), strict=True))
 
     def calendar(self, years: list[str]) -> Chart:
+        """A bar for each calendar year's return."""
         shown = self._shown
         if len(shown) * len(years) > _MOST_BARS:
             shown = [each for each in shown if each[2] in (GREY, charts.BLUE)]
@@ -143,6 +147,7 @@ class HistoryCharts:
         return Chart("Calendar years", across, y, series, numbered, note, wide=True)
 
     def weights(self, name: str) -> Chart:
+        """One strategy's weights over time, stacked."""
         rows, by_asset = self._ends(_MOST_WEIGHT_POINTS), self.result.strategies[name].weights
         names, sample = (
             list(by_asset),
@@ -174,6 +179,7 @@ def _start(dates: list[Label]) -> Label:
 
 
 def spread_chart(name: str, own: Distribution, benchmark: Distribution | None) -> Chart:
+    """Quantiles of wealth across paths, beside the benchmark's median."""
     series = charts.wealth_fan(own.wealth, benchmark.wealth if benchmark else None)
     amounts = own.wealth.p05 + own.wealth.p95
     return Chart(

@@ -36,6 +36,7 @@ _ERROR = Axis("Tracking error in validation", ".1~%", ".2%")
 
 
 def deep_report(request: DeepRequest, result: DeepResult) -> Report:
+    """The verdict on the recommended tracker, its holdings, and the paper's charts."""
     point = next(each for each in result.frontier if each.size == result.recommended.size)
     verb = "track" if request.target.type == "track" else "beat"
     return Report(

@@ -67,6 +67,7 @@ class _Grid:
 
 
 def sweep_report(request: SweepRequest, result: SweepResult) -> Report:
+    """The runs' verdicts, and their figures across the varied fields."""
     runs, job = result.runs, request.job
     grid = _Grid.of(request, runs)
     tests = [name for name in _TESTS if any(getattr(run, name) for run in runs)]

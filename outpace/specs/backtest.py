@@ -35,6 +35,8 @@ class Fixed(Spec):
 
 
 class Schedule(Spec):
+    """Weights that you give for each of some dates."""
+
     type: Literal["schedule"]
     """`schedule`: trade to new weights on given dates."""
     weights: dict[Name, Weights] = Field(min_length=1, max_length=20_000)
@@ -42,6 +44,8 @@ class Schedule(Spec):
 
 
 class Stored(Spec):
+    """A policy that an earlier job stored."""
+
     type: Literal["policy"]
     """`policy`: follow a policy that a job has stored."""
     policy: Name
@@ -105,6 +109,8 @@ Strategy = Annotated[
 
 
 class Historical(Spec):
+    """Test on the history alone."""
+
     type: Literal["historical"] = "historical"
     """`historical`: only the history as it ran."""
 

@@ -10,10 +10,12 @@ Label = str | int
 
 
 class Drawdown(Spec):
+    """One fall from a peak, and the recovery from it."""
+
     depth: float
     """The fall from the peak, as a positive share."""
     peak: Label | None
-    """Null where the peak is the start."""
+    """The period of the peak; null where the peak is the start."""
     trough: Label
     """The period of the lowest point."""
     recovery: Label | None
@@ -21,6 +23,8 @@ class Drawdown(Spec):
 
 
 class Exposure(Spec):
+    """How much of the wealth is held long and short."""
+
     net: float
     """Long less short weights."""
     long: float
@@ -30,6 +34,8 @@ class Exposure(Spec):
 
 
 class Metrics(Spec):
+    """Return, risk and trading over some periods."""
+
     span: Span
     """The periods measured: from the first purchase to the end, or to when an RCNN was ruined."""
     total_return: float
@@ -93,9 +99,9 @@ class Distribution(Spec):
     times: list[float]
     """Years from the start of each."""
     wealth: Fan
-    """At each of those times, in money."""
+    """Quantiles of wealth at each of `times`, in money."""
     annual_return: Spread
-    """Compounded, as a decimal."""
+    """Quantiles of the compound yearly return, as a decimal."""
     max_drawdown: Spread
     """The largest fall from a peak, as a positive share."""
     ruin_probability: float
@@ -105,6 +111,8 @@ class Distribution(Spec):
 
 
 class Performance(Spec):
+    """What one strategy, or the benchmark, did."""
+
     wealth: list[float]
     """Money at the start, then after each period, with the cash flows."""
     returns: list[float] | None = None
@@ -142,15 +150,17 @@ class Performance(Spec):
 
 
 class BacktestResult(Spec):
+    """What each strategy and the benchmark did on the history."""
+
     kind: Literal["backtest"] = "backtest"
     """`backtest`: the result of comparing strategies on history."""
     warnings: list[str]
     """What to know before relying on the figures."""
     strategies: dict[str, Performance]
-    """By the names in the request."""
+    """What each strategy did, by the names in the request."""
     benchmark: Performance | None
-    """Null if the request named none."""
+    """What the benchmark did; null if the request named none."""
     dates: list[Label]
-    """Of each period's end; row numbers for undated data."""
+    """The date of each period's end; row numbers for undated data."""
     periods_per_year: float | None = None
     """Periods of the data in a year."""

@@ -19,6 +19,8 @@ _TARGET_DEFAULTS: dict[str, dict[str, float]] = {
 
 
 class Target(Spec):
+    """The returns that the portfolio should follow."""
+
     type: Literal["track", "outperform", "amended"] = "track"
     """The index; the index raised by `rate`; or the index with its worst returns replaced."""
     rate: float | None = Field(None, ge=-0.5, le=0.5)
@@ -42,6 +44,8 @@ class Target(Spec):
 
 
 class View(Spec):
+    """A Black-Litterman view: what you expect some weights to return."""
+
     weights: dict[Name, Annotated[float, Field(ge=-100, le=100)]] = Field(min_length=1)
     """One stock, or a spread such as {"A": 1, "B": -1}."""
     annual_return: float = Field(ge=-10, le=10)
@@ -51,14 +55,16 @@ class View(Spec):
 
 
 class MarketMapSpec(Spec):
+    """The model of how the stocks move together."""
+
     type: Literal["autoencoder", "sparse_factors", "markowitz", "black_litterman"] = "autoencoder"
     """Encode stocks by a network, by sparse factors, as means, or as means with views."""
     hidden: Widths = Field([5])
     """Units in each layer of the autoencoder. For `sparse_factors`, the number of factors."""
     penalties: Penalties | None = None
-    """Candidates for cross-validation. By default, a range that suits the type."""
+    """Penalty weights that cross-validation picks among. By default, a range that suits the type."""
     views: list[View] = Field([], max_length=100)
-    """For `black_litterman`."""
+    """What you expect some stocks to return; only for `black_litterman`."""
 
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:
@@ -70,10 +76,12 @@ class MarketMapSpec(Spec):
 
 
 class PortfolioMapSpec(Spec):
+    """The network that maps the chosen stocks' returns to the target."""
+
     hidden: Widths = Field([5])
     """ReLU units in each hidden layer."""
     penalties: Penalties = Field([0.01, 0.03, 0.1, 0.3])
-    """Candidates for cross-validation."""
+    """Penalty weights that cross-validation picks among."""
     conditioning: Names | None = None
     """Columns that are extra inputs to the map, for the same period, and are never held."""
 

@@ -7,6 +7,8 @@ from outpace.specs.data import Span
 
 
 class Interval(Spec):
+    """A confidence interval."""
+
     low: float
     """The interval's lower end, in the unit of its figure."""
     high: float
@@ -19,7 +21,7 @@ class Earned(Spec):
     """Weights fitted on the calibration window, and held constant over the validation window."""
 
     tracking_error: float
-    """Against the target."""
+    """Annualised root mean square of the return less the target's, as a decimal."""
     excess_return: float
     """Compound yearly return less the index's, before costs."""
     turnover: float
@@ -30,24 +32,26 @@ class Current(Spec):
     """The same recipe refitted on all the data, for use today. Nothing is left to test it on."""
 
     weights: dict[str, float]
-    """By asset, as decimals that sum to 1."""
+    """The weight of each held stock, as decimals that sum to 1."""
     policy: str
     """Id of the stored policy."""
 
 
 class Tradable(Earned):
+    """A portfolio that can be held, and how it did in validation."""
+
     weights: dict[str, float]
-    """By asset, as decimals that sum to 1."""
+    """The weight of each held stock, as decimals that sum to 1."""
     policy: str
     """Id of the stored policy."""
     tracking_error_interval: Interval
     """From refitting on resamples of the calibration window, and resampling the validation one."""
     excess_return_interval: Interval
-    """From resampling the validation window."""
+    """For `excess_return`, from resampling the validation window."""
     selection_frequency: dict[str, float]
     """Share of those refits that hold each stock."""
     returns: list[float]
-    """In each validation period."""
+    """The portfolio's return in each validation period, as a decimal."""
     current: Current
     """The same recipe, refitted on all the data."""
 
@@ -104,6 +108,8 @@ class Baselines(Spec):
 
 
 class FrontierPoint(Spec):
+    """The portfolios of one size."""
+
     size: int
     """The most stocks that are held."""
     tradable: Tradable
@@ -115,13 +121,17 @@ class FrontierPoint(Spec):
 
 
 class Ranked(Spec):
+    """How well the market map reproduces one stock."""
+
     asset: str
     """The stock's name."""
     distance: float
-    """From its encoded version, in calibration. The nearest carry the most communal information."""
+    """Annualised distance from its encoded returns, in calibration; small is communal."""
 
 
 class MarketError(Spec):
+    """The market map's errors at one penalty."""
+
     market_penalty: float
     """Weight of the market map's penalty."""
     cross_validation_error: float
@@ -131,6 +141,8 @@ class MarketError(Spec):
 
 
 class PortfolioError(MarketError):
+    """The portfolio map's errors at one size and pair of penalties."""
+
     size: int
     """The most stocks that are held."""
     portfolio_penalty: float
@@ -149,8 +161,10 @@ class Errors(Spec):
 
 
 class Validation(Span):
+    """The periods that were kept for the test, and their returns."""
+
     dates: list[str | int]
-    """Of each period's end; row numbers for undated data."""
+    """The date of each period's end; row numbers for undated data."""
     index: list[float]
     """The index's return in each period, as a decimal."""
     target: list[float]
@@ -158,10 +172,12 @@ class Validation(Span):
 
 
 class Encoded(Spec):
+    """One stock's returns, beside the market map's version of them."""
+
     asset: str
     """The stock's name."""
     returns: list[float]
-    """In each period, as decimals."""
+    """The stock's return in each period, as a decimal."""
     encoded: list[float]
     """The same returns, through the market map and back."""
 
@@ -170,7 +186,7 @@ class CalibrationSeries(Spec):
     """A value for each calibration period. All of it is in sample."""
 
     dates: list[str | int]
-    """Of each period's end; row numbers for undated data."""
+    """The date of each period's end; row numbers for undated data."""
     index: list[float]
     """The index's return in each period, as a decimal."""
     target: list[float]
@@ -187,23 +203,27 @@ class Amended(Spec):
     """How many periods the amended target changed."""
 
     calibration: int
-    """In the calibration window."""
+    """Changed periods in the calibration window."""
     validation: int
-    """In the validation window."""
+    """Changed periods in the validation window."""
 
 
 class Recommended(Spec):
+    """The portfolio to hold."""
+
     size: int
     """The smallest size whose tradable tracking error is within 5% of the lowest."""
     tracking_error: float
-    """Slightly flattering, because the size was picked on the same validation data."""
+    """That size's tracking error in validation, which picking it there flatters slightly."""
     weights: dict[str, float]
-    """Refitted on all the data."""
+    """The weights to hold today, refitted on all the data."""
     deep_size: int
-    """The same choice among the deep payoffs."""
+    """The size that the same rule picks among the deep payoffs."""
 
 
 class DeepResult(Spec):
+    """Portfolios of each size, and how closely they followed the target."""
+
     kind: Literal["deep_portfolio"] = "deep_portfolio"
     """`deep_portfolio`: portfolios of each size, and how closely they followed the index."""
     summary: str
@@ -223,9 +243,9 @@ class DeepResult(Spec):
     frontier: list[FrontierPoint]
     """One point for each size."""
     ranking: list[Ranked]
-    """Most communal first."""
+    """The stocks, starting with the one that the market map reproduces best."""
     errors: Errors
-    """For each penalty that was tried."""
+    """The maps' errors at each penalty that was tried."""
     validation: Validation
     """The periods that were tested on."""
     calibration_series: CalibrationSeries | None = None

@@ -83,6 +83,8 @@ class PayoffTerms(Spec):
 
 
 class State(Spec):
+    """Where a fund stands just before it trades."""
+
     time: float | None = Field(None, ge=0)
     """Years since the mandate began. An `rcnn` policy needs it, and the wealth."""
     wealth: Money | None = None
@@ -113,6 +115,8 @@ class State(Spec):
 
 
 class AllocationRequest(Spec):
+    """Ask a policy what to hold."""
+
     states: list[State] = Field(min_length=1, max_length=100_000)
     """The situations to give weights for."""
     initial_wealth: PositiveMoney | None = None
@@ -120,6 +124,8 @@ class AllocationRequest(Spec):
 
 
 class Allocation(Spec):
+    """What to hold at one state."""
+
     weights: dict[str, float]
     """By asset, as decimals that sum to 1."""
     outside_training: bool
@@ -131,5 +137,7 @@ class Allocation(Spec):
 
 
 class Allocations(Spec):
+    """A policy's answers."""
+
     allocations: list[Allocation]
     """One for each state, in order."""

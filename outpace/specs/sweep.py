@@ -35,15 +35,15 @@ class Headline(Spec):
     objective: float
     """The request's objective, averaged over the test paths. Lower is better."""
     objective_stderr: float
-    """Its simulation error."""
+    """The standard error of `objective` from simulation."""
     benchmark_objective: float
     """What holding the benchmark scores."""
     constant_mix_objective: float
     """What the best constant weights score."""
     median_annual_return: float
-    """Time-weighted and after costs, as a decimal."""
+    """The median across paths, time-weighted and after costs, as a decimal."""
     benchmark_median_annual_return: float
-    """The benchmark's, as a decimal."""
+    """The benchmark's median annual return, as a decimal."""
     terminal_wealth_cvar_1pct: float
     """Mean of the worst 1% of terminal wealth, in money."""
     information_ratio: float | None
@@ -59,6 +59,8 @@ class Headline(Spec):
 
 
 class HoldoutHeadline(Headline):
+    """The same figures out of sample, with the gains and their intervals."""
+
     gain_over_benchmark: Gain
     """Over holding the benchmark, as a share of its objective."""
     gain_over_constant_mix: Gain
@@ -66,6 +68,8 @@ class HoldoutHeadline(Headline):
 
 
 class Run(Spec):
+    """One row of a sweep's table."""
+
     values: dict[str, JsonValue]
     """This run's settings, by the paths in `vary`."""
     job: str | None
@@ -85,9 +89,11 @@ class Run(Spec):
 
 
 class SweepResult(Spec):
+    """The settings, verdict and headline figures of every run."""
+
     kind: Literal["sweep"] = "sweep"
     """`sweep`: one table of many `rcnn` runs."""
     warnings: list[str]
     """What to know before relying on the figures."""
     runs: list[Run]
-    """The last field of `vary` changes fastest."""
+    """One for each combination. The last field of `vary` changes fastest."""

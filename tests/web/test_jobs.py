@@ -154,3 +154,16 @@ def test_a_served_report_draws_under_its_own_policy(visit, server):
     expect(reader.page.locator(".plot").first.locator(".trace")).to_have_count(2)
     assert reader.page.evaluate("origin") == "null"
     assert server.http.get("/jobs/unknown/report").status_code == 404
+
+
+def test_a_backtest_of_a_policy_takes_its_cash_flows_and_costs(uploaded, server):
+    user = uploaded
+    terms = {"cash_flows": {"per_year": -3}, "costs": {"trading_bps": 7}, "horizon_years": 1}
+    quick = {"training": {"steps": 20}, "scenarios": {"test_paths": 100}, "holdout_fraction": 0}
+    data = {"dataset": user.page.url.rpartition("/")[2]}
+    server.run({"kind": "rcnn", "data": data, "benchmark": {"bonds": 1}} | terms | quick)
+    user.follow("Run a backtest")
+    user.field("Rule").select_option("A trained policy")
+    user.press("Start")
+    expect(user.report().locator(".warnings")).to_contain_text("was trained with: -3 a year")
+    assert user.job(server)["request"]["costs"]["trading_bps"] == 7

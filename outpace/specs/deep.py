@@ -62,7 +62,7 @@ class MarketMapSpec(Spec):
     hidden: Widths = Field([5])
     """Units in each layer of the autoencoder. For `sparse_factors`, the number of factors."""
     penalties: Penalties | None = None
-    """Penalty weights that cross-validation picks among. By default, a range that suits the type."""
+    """Penalty weights for cross-validation to pick among. By default, some that suit the type."""
     views: list[View] = Field([], max_length=100)
     """What you expect some stocks to return; only for `black_litterman`."""
 

@@ -75,7 +75,7 @@ def our_gradient(shape, device, paths=None):
         problem.architecture, benchmark_as_held(problem), np.random.default_rng(0)
     )
     network = PolicyNetwork(problem.rollout, on_device(start, device))
-    batch = problem.training_sampler.draw(0, paths or batch_size(problem))
+    batch = problem.training.sampler.draw(0, paths or batch_size(problem))
 
     def gradient():
         return network.loss_and_gradient(problem.loss, batch)[1].cpu()

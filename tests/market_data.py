@@ -48,11 +48,12 @@ def paper_history():
 
 
 def paper_variant(beta, max_long, block_size, **scenarios):
-    """The paper's job with default training and no holdout."""
+    """The paper's job by the paper's method, with default training and no holdout."""
     return PAPER_JOB | {
         "constraints": {"max_long": max_long},
         "objective": {"beta": beta},
         "scenarios": {"block_size": block_size, **scenarios},
+        "regularisation": "none",
         "holdout_fraction": 0,
     }
 

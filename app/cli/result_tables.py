@@ -8,7 +8,7 @@ from outpace.report.document import Block, Cell, Fold, Row, Table, Tone
 from outpace.specs.kinds import JobRequest, JobResult
 
 SECTIONS = {
-    "rcnn": ("Against the benchmark", "What it buys first"),
+    "rcnn": ("Against the benchmark", "The evidence", "What it buys first"),
     "sweep": ("Every run",),
     "deep_portfolio": ("Holdings", "Every size"),
     "backtest": ("Performance",),

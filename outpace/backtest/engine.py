@@ -136,7 +136,8 @@ class _PolicyTrader:
         self._terms = terms = policies[0].terms
         self._benchmark = replay.ledger(list(terms.benchmark), CostRates())
         self._mix = np.array([list(terms.benchmark.values())])
-        self._signals = replay.panel.columns(strategy.signals).returns
+        self._first_row = int(replay.rows.min())
+        self._signals = strategy.signals.before(replay.panel, self._first_row, len(replay.panel))
         self._began, self._mandates, self._outside = 0, 1, 0
         self._scale = self._scale_for(fund.wealth)
         self._seen = {0: (fund.wealth.copy(), fund.wealth.copy(), fund.holdings.copy())}
@@ -177,7 +178,7 @@ class _PolicyTrader:
         funded = self._replay.after_flow(trade, np.array([wealth, benchmark]))
         money = funded / self._scale
         shares = holdings * (wealth / np.where(funded[0] > 0, funded[0], np.inf))[:, None]
-        signals = self._signals[self._replay.rows[:, decision] - self._strategy.signal_lag]
+        signals = self._signals[self._replay.rows[:, decision] - self._first_row]
         weights = np.empty_like(holdings)
         for rule in np.unique(in_force):
             policy, paths = self._policies[rule], in_force == rule

@@ -24,6 +24,7 @@ from outpace.errors import InvalidRequestError, json_pointer, name_some
 from outpace.mandate.costs import CostRates, read_costs
 from outpace.mandate.dates import periods_in, trades_a_year
 from outpace.scenarios.block_size import estimate_block_size
+from outpace.scenarios.signals import Signals
 from outpace.specs import backtest as spec
 from outpace.specs.base import settled_seed
 from outpace.specs.mandate import Costs
@@ -79,7 +80,7 @@ def _strategy_uses(given: spec.Strategy, panel: Panel, find: Finder) -> Uses:
             terms = find.policy(given.policy).terms
             if terms.kind == "rcnn":
                 named = [*terms.assets, *terms.benchmark, *terms.signals]
-                return Uses(named, False, _signal_lag(given, find))
+                return Uses(named, False, _signal_reach(given, panel, find))
             return Uses(getattr(terms, "weights", []), universe=False)
         case spec.Allocator():
             return Uses(given.assets or [], not given.assets, len(panel))
@@ -153,7 +154,9 @@ def _select_data(request: spec.BacktestRequest, panel: Panel, find: Finder) -> B
         for name, given in request.strategies.items():
             with _naming_strategy(name):
                 start = max(
-                    start, warm_up_rows(given, panel.periods_per_year), _signal_lag(given, find)
+                    start,
+                    warm_up_rows(given, panel.periods_per_year),
+                    _signal_reach(given, panel, find),
                 )
     if start >= stop:
         raise InvalidRequestError(
@@ -172,9 +175,9 @@ def _select_data(request: spec.BacktestRequest, panel: Panel, find: Finder) -> B
     return BacktestData(panel, start, settled_seed(request.seed))
 
 
-def _signal_lag(given: spec.Strategy, find: Finder) -> int:
+def _signal_reach(given: spec.Strategy, panel: Panel, find: Finder) -> int:
     terms = find.policy(given.policy).terms if isinstance(given, spec.Stored) else None
-    return terms.signal_lag if terms and terms.kind == "rcnn" and terms.signals else 0
+    return Signals.of(terms).reach(panel.periods_per_year) if terms and terms.kind == "rcnn" else 0
 
 
 @contextmanager
@@ -196,12 +199,10 @@ def _checked(
             f"Not among the assets that may be held: {name_some(barred)}. To hold a column, even "
             "one that is marked as a benchmark, name it in data.assets."
         )
-    if strategy.signals:
-        lag, panel = strategy.signal_lag, data.panel
-        if data.start < lag:
-            raise InvalidRequestError(f"Its signals need {lag} periods before data.start.")
-        panel.require_columns(strategy.signals, "/policy")
-        panel.rows(data.start - lag, len(panel) - lag).columns(strategy.signals).require_no_gaps()
+    if data.start < (reach := strategy.signals.reach(data.panel.periods_per_year)):
+        raise InvalidRequestError(f"Its signals need {reach} periods before data.start.")
+    data.panel.require_columns(strategy.signals.columns, "/policy")
+    strategy.signals.before(data.panel, data.start, len(data.panel))  # Refuses gaps.
     own, asked = strategy.own_frequency, request.rebalances_per_year
     rate = data.panel.periods_per_year
     if own and asked and trades_a_year(own, rate) != trades_a_year(asked, rate):

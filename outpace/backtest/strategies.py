@@ -14,6 +14,7 @@ from outpace.errors import InvalidRequestError, name_some
 from outpace.mandate.limits import require_held
 from outpace.policies.protocols import DynamicPolicy, Policy
 from outpace.progress import Progress
+from outpace.scenarios.signals import Signals
 from outpace.specs import backtest as spec
 from outpace.specs.data import Span
 
@@ -62,8 +63,7 @@ class TradingRules:
     known_at: Sequence[int]
     fit: Callable[[Progress], Sequence[Rule]]
     watched: list[str] = field(default_factory=list)
-    signals: list[str] = field(default_factory=list)
-    signal_lag: int = 0
+    signals: Signals = field(default_factory=Signals)
     own_frequency: float | None = None
     mandate: Mandate | None = None
     buys_and_holds: bool = False
@@ -165,8 +165,7 @@ def _stored(policy: Policy, data: BacktestData) -> TradingRules:
         [0],
         lambda _: [cast(DynamicPolicy, policy)],
         list(terms.benchmark),
-        terms.signals,
-        terms.signal_lag,
+        Signals.of(terms, terms.assets),
         terms.rebalances_per_year,
         terms,
         trained_on=terms.trained_on,

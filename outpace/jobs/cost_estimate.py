@@ -9,6 +9,7 @@ from outpace.scenarios.source import Split
 
 _PATHS_PER_TRAINING_STEP = 1400
 """The batch, with the losing starts and the constant mix spread over the steps."""
+_PATHS_PER_REFIT = 25_000
 _FORWARD_SHARE = 0.4
 _SECONDS_PER_PARAMETER = 0.05e-9
 _SECONDS_PER_ASSET = 1.2e-9
@@ -18,13 +19,14 @@ _SECONDS_PER_RETURN_AND_FIT = 0.5e-6
 
 def rcnn_training(plan: Plan) -> float:
     """Core-seconds to train one policy, without testing it."""
-    return plan.request.training.steps * _PATHS_PER_TRAINING_STEP * _rcnn_path(plan)
+    return plan.steps * _PATHS_PER_TRAINING_STEP * _rcnn_path(plan)
 
 
 def rcnn_job(plan: Plan) -> float:
-    """Core-seconds to train and test the policy, and again for the holdout."""
+    """Core-seconds to train and test the policy, again for the holdout, and for the refits."""
     testing = plan.request.scenarios.test_paths * _FORWARD_SHARE * _rcnn_path(plan)
-    return (1 + isinstance(plan.holdout, Split)) * (rcnn_training(plan) + testing)
+    refits = plan.refits * _PATHS_PER_REFIT * _rcnn_path(plan)
+    return (1 + isinstance(plan.holdout, Split)) * (rcnn_training(plan) + testing) + refits
 
 
 def _rcnn_path(plan: Plan) -> float:

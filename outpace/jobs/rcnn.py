@@ -12,7 +12,7 @@ from outpace.jobs.cost_estimate import rcnn_training
 from outpace.jobs.source import Source, found, plan_on_data
 from outpace.policies.protocols import Keep
 from outpace.progress import Progress
-from outpace.rcnn.plan import Plan, make_plan
+from outpace.rcnn.plan import STEPS, Plan, make_plan
 from outpace.rcnn.plan import uses as uses
 from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.rcnn_result import RcnnResult
@@ -27,12 +27,15 @@ def plan(request: RcnnRequest, source: Source) -> Any:
     panel = found(source.dataset, request.data.dataset, "/data/dataset")
     if panel is None or request.scenarios.type != "bootstrap":
         return make_plan(request, panel)
-    return plan_on_data(request, source, lambda _: uses(request), make_plan)
+    return plan_on_data(
+        request, source, lambda panel: uses(request, panel.periods_per_year), make_plan
+    )
 
 
 def gains_from_gpu(request: RcnnRequest) -> bool:
     """Whether the job is mostly testing, which is wide enough to fill a card."""
-    enough = max(TEST_PATHS_PER_TRAINING_STEP * request.training.steps, FEWEST_TEST_PATHS)
+    steps = request.training.steps or STEPS
+    enough = max(TEST_PATHS_PER_TRAINING_STEP * steps, FEWEST_TEST_PATHS)
     return request.scenarios.test_paths >= enough
 
 
@@ -50,7 +53,7 @@ def plan_refits(job: RcnnRequest, windows: Sequence[Panel], known_at: list[int])
         raise InvalidRequestError(
             "A model has nothing to refit; train it once and test the policy."
         )
-    job = job.model_copy(update={"holdout_fraction": 0})
+    job = job.model_copy(update={"holdout_fraction": 0, "refits": 0})
     with sharing():
         plans = [make_plan(job, each) for each in windows]
     first = plans[0]
@@ -65,8 +68,7 @@ def plan_refits(job: RcnnRequest, windows: Sequence[Panel], known_at: list[int])
         known_at,
         fit,
         list(first.benchmark),
-        list(first.source.sample.signals.assets),
-        job.signal_lag,
+        first.signals,
         first.rebalances_per_year,
         job,
         core_seconds=sum(map(rcnn_training, plans)),

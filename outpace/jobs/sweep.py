@@ -122,8 +122,8 @@ def gather(request: SweepRequest, finished: Sequence[FinishedRun]) -> SweepResul
     """The sweep's table, from its runs in the order of `combinations`."""
     runs = [_row(*each) for each in zip(combinations(request), finished, strict=True)]
     warnings = [
-        "Picking the best of these runs uses up the holdout: the winner's figures then overstate "
-        "what it will earn."
+        "Picking the best of these runs uses up the holdout, and the refits do not allow for it: "
+        "the winner's figures then overstate what it will earn."
     ]
     if unfinished := sum(run.status != "succeeded" for run in runs):
         warnings.insert(0, f"{unfinished} of the {len(runs)} runs failed or were cancelled.")
@@ -148,5 +148,6 @@ def _row(values: dict[str, Any], run: FinishedRun) -> Run:
         status="succeeded",
         verdict=result["verdict"]["status"],
         policy=result["policy"],
+        expected_gain=result.get("expected_gain"),
         **tests,
     )

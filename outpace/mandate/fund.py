@@ -11,7 +11,7 @@ BENCHMARK_DEVIATIONS, DEVIATIONS = 2, 4
 
 @dataclass(frozen=True)
 class Fund:
-    """How a fund did on each path.
+    """How a fund did on each path. With many policies, their axis comes just before the paths'.
 
     Attributes:
         wealth: (dates, paths), at the start and after each step, before the next cash flow.

@@ -24,6 +24,8 @@ def _terminal_wealth(fund: Fund) -> Tensor:
 class Loss:
     """An objective in two stages, for money in multiples of what is paid in.
 
+    Paths are the last axis, and the policies along any other are scored apart.
+
     Attributes:
         money_power: The objective scales with this power of the unit of money.
         measure: From a fund to one number a path.
@@ -61,7 +63,7 @@ def build_loss(objective: spec.Objective, times: Floats, unit: float) -> Loss:
             raised = 0 if beta is None else math.exp(beta * times[-1])
             return Loss(2, partial(_terminal, raised, (target or margin or 0) / unit, one_sided))
         case spec.MeanVariance(risk_aversion=aversion):
-            return Loss(1, score=lambda final: aversion * (final - final.mean()).square() - final)
+            return Loss(1, score=lambda final: aversion * (final - _mean(final)).square() - final)
         case spec.MeanCvar(tail=tail, tail_weight=weight):
             return Loss(1, score=lambda final: -torch.lerp(final, _tail_parts(final, tail), weight))
         case spec.PowerUtility(gamma=gamma):
@@ -73,6 +75,10 @@ def build_loss(objective: spec.Objective, times: Floats, unit: float) -> Loss:
 
 def _custom(function: Callable[[Fund], Tensor], unit: float, fund: Fund) -> Tensor:
     """The user's loss, of the fund in the user's money and in float64."""
+    if fund.final.ndim > 1:
+        parts = (each.unbind(-2) for each in vars(fund).values())
+        funds = (Fund(*each) for each in zip(*parts, strict=True))
+        return torch.stack([_custom(function, unit, each) for each in funds])
     wealth, benchmark = unit * fund.wealth.double(), unit * fund.benchmark.double()
     losses = function(Fund(wealth, benchmark, unit**2 * fund.deviations.double(), wealth[-1]))
     one_a_path = isinstance(losses, Tensor) and losses.shape == fund.final.shape
@@ -95,9 +101,13 @@ def _terminal(raised: float, fixed: float, one_sided: bool, fund: Fund) -> Tenso
     return (deviation.clamp(max=0) if one_sided else deviation).square()
 
 
+def _mean(by_path: Tensor) -> Tensor:
+    return by_path.mean(-1, keepdim=True)
+
+
 def _tail_parts(final: Tensor, tail: float) -> Tensor:
     """Their mean is that of the worst `tail` of `final` (Rockafellar and Uryasev)."""
-    edge = final.detach().kthvalue(math.ceil(tail * len(final))).values
+    edge = final.detach().kthvalue(math.ceil(tail * final.shape[-1]), keepdim=True).values
     return edge + (final - edge).clamp(max=0) / tail
 
 
@@ -105,8 +115,8 @@ def _certainty_parts(final: Tensor, gamma: float) -> Tensor:
     """Their mean is the certainty equivalent, and their spread is its first-order error."""
     logs = final.double().clamp(min=_POOREST).log()
     if gamma == 1:
-        return logs.mean().exp() * (1 + logs - logs.mean())
+        return _mean(logs).exp() * (1 + logs - _mean(logs))
     powers = ((1 - gamma) * logs).exp()
-    return (powers.mean().log() / (1 - gamma)).exp() * (
-        1 + (powers / powers.mean() - 1) / (1 - gamma)
+    return (_mean(powers).log() / (1 - gamma)).exp() * (
+        1 + (powers / _mean(powers) - 1) / (1 - gamma)
     )

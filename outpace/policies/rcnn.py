@@ -19,7 +19,7 @@ from outpace.rollout import calendar as calendars
 from outpace.rollout.allocation import allocate
 from outpace.rollout.cash_flow import wealth_after_flows
 from outpace.rollout.layout import FEATURE_LIMITS, FLOW, RUIN_LEVEL, Architecture
-from outpace.scenarios.signals import SignalScaling
+from outpace.scenarios.signals import Signals, SignalScaling
 from outpace.specs.objectives import beta_of
 from outpace.specs.parsing import in_bulk, parse
 from outpace.specs.policies import Allocation, AllocationRequest, Allocations, RcnnTerms, State
@@ -46,17 +46,18 @@ class RcnnPolicy:
     def architecture(self) -> Architecture:
         terms = self.terms
         hidden, max_long = tuple(terms.network.hidden), terms.constraints.max_long
-        extras = len(terms.signals), terms.sees_holdings, self.region
+        extras = len(self.signals.centre), terms.sees_holdings, self.region
         return Architecture.of_policy(len(terms.assets), hidden, max_long, *extras)
 
     @in_bulk()
     def allocate(self, request: AllocationRequest | Mapping[str, Any]) -> Allocations:
         """The weights at each state, from the same kernel that trained them, in float64."""
         asked: AllocationRequest = parse(AllocationRequest, request)
+        built_in = self._built_in_signals(asked)
         pointers = [f"/states/{at}" for at in range(len(asked.states))]
         rows = np.array(
             [
-                self._numbers(valued(*each), each[1])
+                self._numbers(valued(*each), built_in, each[1])
                 for each in zip(asked.states, pointers, strict=True)
             ]
         ).T
@@ -86,7 +87,7 @@ class RcnnPolicy:
         The rows of `states` are wealth and benchmark wealth in the policy's money, the signals,
         and, if it sees them, the holdings as shares of that wealth. The rest of it is cash.
         """
-        states, signals = states.copy(), slice(2, 2 + len(self.terms.signals))
+        states, signals = states.copy(), slice(2, 2 + len(self.signals.centre))
         states[:2] /= self.terms.money_unit
         states[signals] = self.signals.apply(states[signals].T).T
         dates = calendars.rows_at(self.calendar, self.times, times, _TIME_SLACK)
@@ -150,7 +151,16 @@ class RcnnPolicy:
             )
         return initial_wealth / self.terms.initial_wealth
 
-    def _numbers(self, state: State, pointer: str) -> list[float]:
+    @cached_property
+    def _inputs(self) -> Signals:
+        return Signals.of(self.terms, self.terms.assets)
+
+    def _built_in_signals(self, asked: AllocationRequest) -> dict[str, float]:
+        if asked.past_returns is None or not self._inputs.built_in:
+            return {}
+        return self._inputs.from_past(asked.past_returns, self.terms.periods_per_year)
+
+    def _numbers(self, state: State, built_in: dict[str, float], pointer: str) -> list[float]:
         """The time, then a state as `weights_at` takes it."""
         terms = self.terms
         if state.time is None or state.wealth is None:
@@ -165,10 +175,11 @@ class RcnnPolicy:
             raise InvalidRequestError(
                 "This policy needs benchmark_wealth.", f"{pointer}/benchmark_wealth"
             )
-        signals = state.signals or {}
-        if set(signals) != set(terms.signals):
+        signals, names = built_in | (state.signals or {}), self._inputs.names
+        if set(signals) != set(names):
+            hint = " The built-in ones can come from past_returns." * bool(terms.built_in_signals)
             raise InvalidRequestError(
-                f"This policy's signals are: {name_some(terms.signals) or 'none'}.",
+                f"This policy's signals are: {name_some(names) or 'none'}.{hint}",
                 f"{pointer}/signals",
             )
         held = shares_of_wealth(state, terms, f"{pointer}/holdings") if terms.sees_holdings else []
@@ -176,6 +187,6 @@ class RcnnPolicy:
             state.time,
             state.wealth,
             state.benchmark_wealth or 0,
-            *map(signals.__getitem__, terms.signals),
+            *map(signals.__getitem__, names),
             *held,
         ]

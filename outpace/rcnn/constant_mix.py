@@ -44,7 +44,7 @@ def fit_constant_mix(problem: ControlProblem) -> Floats:
 
     The solver sees each weight as a long part less a short part.
     """
-    scenarios, limits = problem.training_sampler, problem.limits
+    scenarios, limits = problem.training.sampler, problem.limits
     count = paths_within(scenarios, _BYTES, max(_PATH_STEPS // len(problem.times), 2048))
     paths, unit = scenarios.draw(problem.key(Stream.TRAINING), count), np.eye(limits.assets)
     net = np.hstack([unit, -unit]) if limits.max_short else unit
@@ -53,7 +53,8 @@ def fit_constant_mix(problem: ControlProblem) -> Floats:
     def scaled_loss(parts: Floats) -> tuple[float, Floats]:
         """On a signed log scale, so that one tolerance serves every size of loss."""
         mix = PolicyNetwork(rollout, on_device(net @ parts, problem.device))
-        loss, gradient = mix.loss_and_gradient(problem.loss, paths)
+        mean, gradient = mix.loss_and_gradient(problem.loss, paths)
+        loss = mean.item()
         slopes = gradient.cpu().numpy().astype(float) / math.hypot(loss, _SMALLEST_LOSS)
         if not np.isfinite(slopes).all():
             raise DivergedError

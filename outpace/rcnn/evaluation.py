@@ -8,9 +8,9 @@ from outpace.arrays import Floats
 from outpace.compute.launch import on_device
 from outpace.errors import DivergedError
 from outpace.mandate.fund import Fund
+from outpace.mandate.objectives import Loss
 from outpace.metrics import annual_return, tail_mean
 from outpace.progress import Progress
-from outpace.rcnn.constant_mix import holding_constant
 from outpace.rcnn.network import PolicyNetwork
 from outpace.rcnn.path_sample import PathSample
 from outpace.rcnn.problem import ControlProblem, Stream
@@ -25,40 +25,40 @@ TIE = 1e-5
 """Wealth within this share of the benchmark's is level with it; float32 cannot tell more."""
 
 
-def compare(fit: Fit, paths: Paths) -> tuple[Fund, Floats]:
-    """The policy's fund, and the loss's measure of each path (3, paths).
-
-    The measures are those of the policy, the benchmark and the constant mix.
-    """
-    problem, fund = fit.problem, fit.network.run(paths)
-    weights = on_device(fit.constant_mix, problem.device)
-    mix = PolicyNetwork(holding_constant(problem.rollout), weights)
-    rivals = fund, fund.holding_the_benchmark, mix.run(paths)
-    measures = np.array([problem.loss.measures(each) for each in rivals])
+def compare(
+    loss: Loss, policy: PolicyNetwork, mix: PolicyNetwork, paths: Paths
+) -> tuple[list[Fund], Floats]:
+    """The funds of the policy, the benchmark and the constant mix, and their measures by path."""
+    fund = policy.run(paths)
+    funds = [fund, fund.holding_the_benchmark, mix.run(paths)]
+    measures = np.array([loss.measures(each) for each in funds])
     if not np.isfinite(measures).all():
         raise DivergedError
-    return fund, measures
+    return funds, measures
 
 
 def evaluate(fit: Fit, source: ScenarioSource, progress: Progress) -> Evaluation:
     """Tests the fit on fresh paths from `source`.
 
-    Paths are processed in chunks; only seven summary figures are kept for each.
+    Paths are processed in chunks; only eight summary figures are kept for each.
     """
     problem, count = fit.problem, fit.problem.plan.request.scenarios.test_paths
-    measures, ends, rates = (np.empty((rows, count), np.float32) for rows in (3, 2, 2))
-    sample, done = PathSample(problem, fit.network, count), 0
+    measures, ends, rates = (np.empty((rows, count), np.float32) for rows in (3, 3, 2))
+    sample, mix, done = PathSample(problem, fit.network, count), fit.mix_network, 0
     for paths in problem.in_chunks(source.sampler(problem.layout), problem.key(Stream.TEST), count):
         chunk = slice(done, done + paths.count)
-        fund, measures[:, chunk] = compare(fit, paths)
-        for row, wealth in enumerate([fund.wealth, fund.benchmark]):
-            ends[row, chunk] = wealth[-1].cpu().numpy()
-            rates[row, chunk] = _yearly_returns(problem, wealth)
-        sample.add(paths, fund)
+        funds, measures[:, chunk] = compare(problem.loss, fit.network, mix, paths)
+        ends[:, chunk] = [each.final.cpu().numpy() for each in funds]
+        rates[:, chunk] = [_yearly_returns(problem, each.wealth) for each in funds[:2]]
+        sample.add(paths, funds[0])
         done += paths.count
         progress.report(done / count)
 
-    (final, benchmark_final), money, unit = ends, problem.funding.unit, problem.objective_unit
+    (final, benchmark_final, mix_final), money, unit = (
+        ends,
+        problem.funding.unit,
+        problem.objective_unit,
+    )
     own, held, mixed = (problem.loss.scores(each) for each in measures)
     return Evaluation(
         objective=unit * own.mean(),
@@ -70,6 +70,7 @@ def evaluate(fit: Fit, source: ScenarioSource, progress: Progress) -> Evaluation
         benchmark_median_annual_return=float(np.median(rates[1])),
         terminal_wealth_cvar_1pct=money * tail_mean(final, 0.01),
         benchmark_terminal_wealth_cvar_1pct=money * tail_mean(benchmark_final, 0.01),
+        constant_mix_terminal_wealth_cvar_1pct=money * tail_mean(mix_final, 0.01),
         information_ratio=_information_ratio(final, benchmark_final),
         outperformance_probability=float(np.mean(final > benchmark_final * (1 + TIE))),
         ruin_probability=float(np.mean(final == 0)),
@@ -81,7 +82,8 @@ def evaluate(fit: Fit, source: ScenarioSource, progress: Progress) -> Evaluation
         trained_on=problem.source.span,
         tested_on=source.span,
         block_size=source.block_size,
-        regularisation=problem.regularisation,
+        regularisation=problem.training.regularisation,
+        believed=problem.training.believed,
         training_curve=(unit * fit.curve).tolist(),
         quantiles=sample.quantiles(),
     )

@@ -4,17 +4,20 @@ from collections.abc import Callable, Sequence
 
 from outpace.policies.rcnn import RcnnPolicy
 from outpace.progress import Progress
-from outpace.rcnn import holdout as holdouts
 from outpace.rcnn.evaluation import evaluate
+from outpace.rcnn.holdout import hold_out
 from outpace.rcnn.plan import Plan
 from outpace.rcnn.problem import ControlProblem
+from outpace.rcnn.refits import expected_gain
 from outpace.rcnn.training import Fit, train
+from outpace.rcnn.verdict import judge, untested
 from outpace.scenarios.source import Split
 from outpace.specs.base import Processor
 from outpace.specs.policies import RcnnTerms
 from outpace.specs.rcnn_result import Evaluation, RcnnResult, Verdict
 
 _NOISY = 0.05
+_HELD = 0.05
 
 
 def run_rcnn(
@@ -24,24 +27,24 @@ def run_rcnn(
     split = plan.holdout
     sources = [split.earlier, plan.source] if isinstance(split, Split) else [plan.source]
     problems = [ControlProblem.of(plan, source, device) for source in sources]
-    *earlier, fit = train(problems, progress.part(0, 0.8, "training"))
-    resampled = evaluate(fit, plan.source, progress.part(0.8, 0.88, "testing"))
+    *earlier, fit = train(problems, progress.part(0, 0.55, "training"))
+    resampled = evaluate(fit, plan.source, progress.part(0.55, 0.6, "testing"))
+    holdout, expected = None, None
     if isinstance(split, Split):
-        tested = evaluate(earlier[0], split.later, progress.part(0.88, 0.95, "holdout"))
-        holdout = holdouts.add_gains(
-            earlier[0], split.later, tested, progress.part(0.95, 1, "intervals")
-        )
-        verdict = holdouts.judge(holdout, split.later.sample.panel.span)
-    else:
-        holdout, verdict = None, holdouts.untested(split)
+        holdout = hold_out(earlier[0], split.later, progress.part(0.6, 0.7, "holdout"))
+    if plan.refits:
+        expected = expected_gain(fit, progress.part(0.7, 1, "refits"))
+    verdict = judge(expected, holdout, resampled) if expected or holdout else untested(str(split))
     policy = _as_policy(fit)
-    progress.part(1, 1, "storing")
+    progress.report(1)
     return RcnnResult(
         verdict=verdict,
-        warnings=_warnings(plan, verdict, holdout or resampled),
+        warnings=_holds_its_benchmark(plan, resampled)
+        + _warnings(plan, verdict, holdout or resampled),
         policy=keep(policy),
         opening_weights=_opening_weights(plan, policy),
         device=device,
+        expected_gain=expected,
         holdout=holdout,
         resampled=resampled,
     )
@@ -78,7 +81,8 @@ def _as_policy(fit: Fit) -> RcnnPolicy:
         cash_flows=request.cash_flows,
         costs=request.costs,
         objective=request.objective,
-        signals=list(plan.source.sample.signals.assets),
+        signals=list(plan.signals.columns),
+        built_in_signals=list(plan.signals.built_in),
         signal_lag=request.signal_lag,
         sees_holdings=plan.architecture.sees_holdings,
         network=request.network,
@@ -92,6 +96,21 @@ def _as_policy(fit: Fit) -> RcnnPolicy:
         fit.problem.layout.signal_scaling,
         plan.architecture.region,
     )
+
+
+def _holds_its_benchmark(plan: Plan, resampled: Evaluation) -> list[str]:
+    columns = [name for name, weight in plan.benchmark.items() if weight]
+    weights = resampled.quantiles.weights
+    if len(columns) > 1 or columns[0] not in weights or len(weights) == 1:
+        return []
+    held = weights[columns[0]].p50
+    if (share := sum(held) / len(held)) < _HELD:
+        return []
+    return [
+        f"The policy holds its own benchmark, {columns[0]}: typically {share:.0%} of the fund. If "
+        "that is an index or a liability that cannot be bought, leave it out of data.assets, or "
+        "mark it with benchmarks= on upload."
+    ]
 
 
 def _warnings(plan: Plan, verdict: Verdict, leading: Evaluation) -> list[str]:

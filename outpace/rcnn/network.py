@@ -23,7 +23,10 @@ _HOLDING_SPREAD = 0.2  # Holdings are not centred, and would saturate the units.
 
 @dataclass(frozen=True)
 class PolicyNetwork:
-    """The recurrent network of section 5.1: paths of returns in, paths of wealth out."""
+    """The recurrent network of section 5.1: paths of returns in, paths of wealth out.
+
+    `parameters` may have a leading axis for many policies, as `Rollout` describes.
+    """
 
     rollout: Rollout
     parameters: torch.Tensor
@@ -32,18 +35,18 @@ class PolicyNetwork:
         """Simulates the fund that follows this network."""
         return roll_out(self.parameters, self.rollout, paths)
 
-    def mean_loss(self, loss: Loss, chunks: Iterable[Paths]) -> float:
-        """The objective over all the paths of `chunks` together."""
-        measures = np.concatenate([loss.measures(self.run(paths)) for paths in chunks])
-        return float(loss.scores(measures).mean())
+    def mean_loss(self, loss: Loss, chunks: Iterable[Paths]) -> Floats:
+        """Each policy's objective over all the paths of `chunks` together."""
+        measures = np.concatenate([loss.measures(self.run(paths)) for paths in chunks], -1)
+        return np.asarray(loss.scores(measures).mean(-1))
 
-    def loss_and_gradient(self, loss: Loss, paths: Paths) -> tuple[float, torch.Tensor]:
-        """The mean loss over `paths`, and its derivative for the parameters."""
+    def loss_and_gradient(self, loss: Loss, paths: Paths) -> tuple[torch.Tensor, torch.Tensor]:
+        """Each policy's mean loss over `paths`, and its derivative for the parameters."""
         if loss.deviation_rows:
             return self.rollout.mean_deviation(self.parameters, paths, loss.deviation_rows)
         parameters = self.parameters.detach().requires_grad_()
-        mean = loss(roll_out(parameters, self.rollout, paths)).mean(dtype=torch.float64)
-        return mean.item(), torch.autograd.grad(mean, parameters)[0]
+        mean = loss(roll_out(parameters, self.rollout, paths)).mean(-1, dtype=torch.float64)
+        return mean.detach(), torch.autograd.grad(mean.sum(), parameters)[0]
 
 
 def right_inverse(architecture: Architecture, weights: Floats) -> Floats:
@@ -73,7 +76,7 @@ def starting_parameters(
     for layer in hidden:
         layer[:] = random.normal(0, _HIDDEN_SPREAD, layer.shape)
         layer[:, :-1] /= np.sqrt(layer.shape[1] - 1)
-    last[:] = random.normal(0, _OUTPUT_SPREAD / np.sqrt(last.shape[1] - 1), last.shape)
+    last[:] = random.normal(0, _OUTPUT_SPREAD / np.sqrt(max(last.shape[1] - 1, 1)), last.shape)
     if hidden and architecture.sees_holdings:
         hidden[0][:, STATE_FEATURES + architecture.signals : -1] *= _HOLDING_SPREAD
     middle = architecture.region.anchor if architecture.region else 1 / len(weights)

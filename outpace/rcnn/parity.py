@@ -54,7 +54,7 @@ def _figures(plan: Plan, device: Processor) -> list[Floats]:
         problem.architecture, benchmark_as_held(problem), np.random.default_rng(0)
     )
     network = PolicyNetwork(problem.rollout, on_device(start, device))
-    paths = problem.training_sampler.draw(1, _PATHS)
+    paths = problem.training.sampler.draw(1, _PATHS)
     _, gradient = network.loss_and_gradient(problem.loss, paths)
     figures = paths.returns, network.run(paths).wealth, gradient
     return [each.detach().cpu().numpy() for each in figures]

@@ -17,6 +17,7 @@ from outpace.mandate.region import find_region
 from outpace.rollout.layout import Architecture
 from outpace.scenarios.history import select_history
 from outpace.scenarios.kinds import open_scenarios
+from outpace.scenarios.signals import Signals
 from outpace.scenarios.source import ScenarioSource, Split
 from outpace.specs.base import settled_seed
 from outpace.specs.objectives import beta_of, with_beta
@@ -26,6 +27,10 @@ MOST_ASSETS = 1_000
 MOST_STEPS = 10_000
 MOST_ASSET_STEPS = 1_000_000
 MOST_PARAMETERS = 100_000
+
+REFITS = 32
+STEPS, STEPS_UNDER_AUTO = 1000, 500
+"""Where means are estimated, their error dwarfs what more steps would gain."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class Plan:
 
     request: RcnnRequest
     source: ScenarioSource
+    signals: Signals
     benchmark: dict[str, float]
     architecture: Architecture
     dates: NDArray[np.int64]
@@ -47,15 +53,15 @@ class Plan:
     rebalances_per_year: float
     funding: Funding
     holdout: Split | str
+    steps: int
+    refits: int
     seed: int
 
 
-def uses(request: RcnnRequest) -> Uses:
+def uses(request: RcnnRequest, frequency: float = 1) -> Uses:
     """The columns and rows that the request reads, for the handling of gaps."""
     benchmark = [name for name, weight in (request.benchmark or {}).items() if weight]
-    return Uses(
-        [*benchmark, *(request.signals or [])], reach=request.signal_lag if request.signals else 0
-    )
+    return Uses([*benchmark, *(request.signals or [])], reach=Signals.of(request).reach(frequency))
 
 
 def make_plan(request: RcnnRequest, panel: Panel | None) -> Plan:
@@ -69,7 +75,8 @@ def make_plan(request: RcnnRequest, panel: Panel | None) -> Plan:
         sorted(assets),
         {name for name, weight in benchmark.items() if weight} - set(assets),
     )
-    history = select_history(request, panel, held + sorted(others))
+    signals = Signals.of(request, held)
+    history = select_history(request.data, panel, held + sorted(others), signals)
     asked = request.rebalances_per_year or min(12, panel.periods_per_year)
     rebalances = trades_a_year(asked, panel.periods_per_year)
     dates = _rebalancing_dates(request.horizon_years, rebalances, panel.periods_per_year)
@@ -82,19 +89,24 @@ def make_plan(request: RcnnRequest, panel: Panel | None) -> Plan:
     data = request.data.model_copy(update={"assets": assets})
     if span := source.span:
         data = data.model_copy(update={"start": span.start, "end": span.end})
-    seed = settled_seed(request.seed)
+    estimates = source.span and request.regularisation == "auto"
+    steps = request.training.steps or (STEPS_UNDER_AUTO if estimates else STEPS)
+    refits, seed = _refits(request, source, holdout), settled_seed(request.seed)
     filled = {
         "data": data,
         "scenarios": scenarios,
         "benchmark": benchmark,
         "objective": with_beta(request.objective),
         "rebalances_per_year": rebalances,
+        "training": request.training.model_copy(update={"steps": steps}),
+        "refits": refits,
         "seed": seed,
     }
     request = request.model_copy(update=filled)
     return Plan(
         request,
         source,
+        signals,
         benchmark,
         architecture,
         dates,
@@ -102,8 +114,18 @@ def make_plan(request: RcnnRequest, panel: Panel | None) -> Plan:
         rebalances,
         funding,
         holdout,
+        steps,
+        refits,
         seed,
     )
+
+
+def _refits(request: RcnnRequest, source: ScenarioSource, holdout: Split | str) -> int:
+    if request.refits and not source.span:
+        raise InvalidRequestError("A model has no history to redraw; leave this out.", "/refits")
+    if request.refits is None:
+        return REFITS if isinstance(holdout, Split) else 0
+    return request.refits
 
 
 def _assets_and_benchmark(request: RcnnRequest, panel: Panel) -> tuple[list[str], dict[str, float]]:
@@ -151,7 +173,7 @@ def _architecture(request: RcnnRequest, assets: list[str], steps: int) -> Archit
         len(assets),
         tuple(request.network.hidden),
         request.constraints.max_long,
-        signals=len(request.signals or []),
+        signals=len(Signals.of(request).names),
         sees_holdings=pays_to_trade and not request.training.ignore_costs,
         region=find_region(read_limits(request.constraints, assets)),
     )

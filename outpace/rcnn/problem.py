@@ -1,8 +1,10 @@
 """The stochastic control problem (2.5) on one source of scenarios."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from itertools import pairwise
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -17,16 +19,19 @@ from outpace.rcnn.plan import Plan
 from outpace.rollout import calendar as calendars
 from outpace.rollout.layout import Architecture
 from outpace.rollout.passes import Rollout
+from outpace.scenarios.bootstrap import Bootstrap, Bootstraps
 from outpace.scenarios.history import History
 from outpace.scenarios.paths import Paths
 from outpace.scenarios.signals import SignalScaling
-from outpace.scenarios.source import PathLayout, Sampler, ScenarioSource
+from outpace.scenarios.source import PathLayout, Sampler, ScenarioSource, TrainingScenarios
 from outpace.specs.base import Processor
 from outpace.specs.objectives import beta_of
-from outpace.specs.scenarios import Regularisation
 
 _CHUNKS = {"cpu": (2**26, 2048), "cuda": (2**28, 2**17)}
 """The most bytes and paths drawn at once: to stay in the CPU's cache, or to fill a GPU."""
+_GROUP_BYTES = {"cpu": 2**23, "cuda": 2**30}
+
+Item = TypeVar("Item")
 
 
 class Stream(IntEnum):
@@ -37,6 +42,8 @@ class Stream(IntEnum):
     SELECTION = 2
     TEST = 3
     HISTORIES = 4
+    GAINS = 5
+    REFITS = 6
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,6 @@ class ControlProblem:
 
     Attributes:
         rollout: The fund as it is tested; `training_rollout` may leave out its costs.
-        training_sampler: The source's paths under `regularisation`.
     """
 
     plan: Plan
@@ -53,8 +59,7 @@ class ControlProblem:
     layout: PathLayout
     rollout: Rollout
     training_rollout: Rollout
-    training_sampler: Sampler
-    regularisation: Regularisation
+    training: TrainingScenarios
     limits: Polytope
     loss: Loss
 
@@ -86,10 +91,15 @@ class ControlProblem:
             layout,
             rollout,
             free if request.training.ignore_costs else rollout,
-            *source.training_sampler(layout, request.regularisation),
+            source.for_training(layout, request.regularisation),
             read_limits(request.constraints, assets),
             build_loss(request.objective, plan.times, plan.funding.unit),
         )
+
+    def on(self, source: ScenarioSource) -> "ControlProblem":
+        """The same problem on a redrawn history, with the network's inputs scaled as they are."""
+        training = source.for_training(self.layout, self.plan.request.regularisation)
+        return replace(self, source=source, training=training)
 
     @property
     def architecture(self) -> Architecture:
@@ -129,6 +139,18 @@ class ControlProblem:
         size = paths_within(sampler, *_CHUNKS[self.device])
         for first in range(0, count, size):
             yield sampler.draw(key, min(size, count - first), first)
+
+
+def together(samplers: Sequence[Sampler]) -> Sampler:
+    """One sampler with a set of paths from each. Only histories come several to a job."""
+    return samplers[0] if len(samplers) == 1 else Bootstraps(cast(Sequence[Bootstrap], samplers))
+
+
+def in_groups(items: Sequence[Item], bytes_each: int, device: str) -> list[Sequence[Item]]:
+    """Runs of `items`, as long as suits one launch when each has `bytes_each` of paths."""
+    groups = min(-(-len(items) * bytes_each // _GROUP_BYTES[device]), len(items))
+    edges = [len(items) * each // groups for each in range(groups + 1)]
+    return [items[start:stop] for start, stop in pairwise(edges)]
 
 
 def paths_within(sampler: Sampler, memory: int, most: int) -> int:

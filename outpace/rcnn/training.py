@@ -1,35 +1,27 @@
-"""Fits the network: several starts train briefly, and the best goes on to the end."""
+"""Fits the networks: several starts train briefly, and each problem's best goes on to the end."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from torch import Tensor
 
 from outpace.arrays import Floats
 from outpace.compute.launch import on_device
-from outpace.errors import DivergedError
 from outpace.progress import Progress
-from outpace.rcnn.constant_mix import benchmark_as_held, fit_constant_mix
+from outpace.rcnn.constant_mix import benchmark_as_held, fit_constant_mix, holding_constant
+from outpace.rcnn.descent import Descent
 from outpace.rcnn.network import PolicyNetwork, starting_parameters
-from outpace.rcnn.optimiser import Soap
-from outpace.rcnn.problem import ControlProblem, Stream, paths_within
+from outpace.rcnn.problem import ControlProblem, Stream, in_groups, paths_within, together
 from outpace.rollout import calendar as calendars
-from outpace.rollout.layout import Architecture, Head
+from outpace.rollout.passes import Rollout
 from outpace.scenarios.paths import Paths
+from outpace.scenarios.source import Sampler
 
 BATCH_PATHS = 1024
-LEARNING_RATE = 0.07
-WARM_UP_STEPS = 20
 STARTS = (0.0, 0.3, 0.6)
 """How far each start lies from the benchmark towards the best constant mix."""
-TETHER = 0.15
-TETHER_SHARE = 0.4
-"""For this share of the steps, a fading pull draws the last layer back to where it began.
-
-Early on every path is behind, and the gradient asks for full leverage at every state. Unchecked,
-it can drive the outputs so deep into the activation's flat region that they never come back.
-"""
 RACE_SHARE = 0.1
 SELECTION_PATHS = 8192
 ENVELOPE_PATHS = 32_768
@@ -52,17 +44,51 @@ class Fit:
     constant_mix: Floats
     curve: Floats
 
+    @property
+    def mix_network(self) -> PolicyNetwork:
+        """The constant mix, in the form that the kernel runs."""
+        weights = on_device(self.constant_mix, self.problem.device)
+        return PolicyNetwork(holding_constant(self.problem.rollout), weights)
+
+    def repeated(self, count: int) -> tuple[PolicyNetwork, PolicyNetwork]:
+        """The policy and the constant mix, once for each of `count` sets of paths."""
+        policy, mix = (
+            replace(each, parameters=each.parameters.expand(count, -1))
+            for each in (self.network, self.mix_network)
+        )
+        return policy, mix
+
+
+def train(problems: Sequence[ControlProblem], progress: Progress) -> list[Fit]:
+    """Fits a policy and a constant mix to each problem, many in a launch.
+
+    The problems come from one request, and differ in their histories. No result depends on which
+    others are trained beside it.
+    """
+    first = problems[0]
+    size = batch_size(first) * first.training.sampler.bytes_per_path
+    groups = in_groups(problems, size, first.device)
+    return [
+        fit
+        for at, group in enumerate(groups)
+        for fit in _train_together(group, progress.part(at / len(groups), (at + 1) / len(groups)))
+    ]
+
+
+def batch_size(problem: ControlProblem) -> int:
+    """The same on every device, so that they all follow one recipe."""
+    return paths_within(problem.training.sampler, _BATCH_BYTES, BATCH_PATHS)
+
 
 class _Batches:
     """The training paths, in equal batches that repeat once they run out."""
 
-    def __init__(self, problem: ControlProblem, paths: int, steps: int) -> None:
-        self._sampler, self._key = problem.training_sampler, problem.key(Stream.TRAINING)
-        largest = batch_size(problem)
-        self._count = math.ceil(paths / largest)
-        self._paths = paths
-        room = _CACHE_BYTES // (largest * problem.training_sampler.bytes_per_path)
-        self._kept = min(room, steps - self._count)
+    def __init__(self, problem: ControlProblem, sampler: Sampler) -> None:
+        self._sampler, self._key = sampler, problem.key(Stream.TRAINING)
+        self._paths, largest = problem.plan.request.scenarios.train_paths, batch_size(problem)
+        self._count = math.ceil(self._paths / largest)
+        room = _CACHE_BYTES // (largest * sampler.bytes_per_path)
+        self._kept = min(room, problem.plan.steps - self._count)
         self._cache: dict[int, Paths] = {}
 
     def at(self, step: int) -> Paths:
@@ -74,106 +100,52 @@ class _Batches:
         return batch
 
 
-class _Start:
-    """One start, with its optimiser and its record of losses."""
-
-    def __init__(self, problem: ControlProblem, parameters: Floats) -> None:
-        shapes = problem.architecture.layer_shapes
-        self.network = PolicyNetwork(
-            problem.training_rollout, on_device(parameters, problem.device)
-        )
-        self.losses: list[float] = []
-        self._loss, self._optimiser = problem.loss, Soap(self.network.parameters, shapes)
-        self._last_layer = self.network.parameters[-math.prod(shapes[-1]) :]
-        self._anchor = self._last_layer.clone()
-
-    def learn(self, batch: Paths, rate: float, tether: float) -> None:
-        loss, gradient = self.network.loss_and_gradient(self._loss, batch)
-        self.losses.append(loss)
-        if not math.isfinite(loss):
-            raise DivergedError
-        self._last_layer.lerp_(self._anchor, rate * tether)
-        self._optimiser.step(gradient, rate)
-
-    @property
-    def recent_loss(self) -> float:
-        return float(np.mean(self.losses[-REPORT_STEPS:]))
-
-
-def train(problems: Sequence[ControlProblem], progress: Progress) -> list[Fit]:
-    """Fits a policy and a constant mix to each problem."""
-    share = 1 / len(problems)
-    return [
-        _fit(problem, progress.part(at * share, (at + 1) * share))
-        for at, problem in enumerate(problems)
-    ]
-
-
-def _fit(problem: ControlProblem, progress: Progress) -> Fit:
-    request, mix = problem.plan.request, fit_constant_mix(problem)
-    paths, steps = request.scenarios.train_paths, request.training.steps
-    batches, starts = _Batches(problem, paths, steps), _starts(problem, mix)
-    race_steps = round(RACE_SHARE * steps)
-    work, done = steps + race_steps * (len(starts) - 1), 0
+def _train_together(problems: Sequence[ControlProblem], progress: Progress) -> list[Fit]:
+    first, mixes = problems[0], [fit_constant_mix(each) for each in problems]
+    sampler, steps = together([each.training.sampler for each in problems]), first.plan.steps
+    starts = [start for each in zip(problems, mixes, strict=True) for start in _starts(*each)]
+    rollout = Rollout.stack([each.training_rollout for each in problems])
+    descent = Descent(rollout, starts, first.loss, steps, first.device)
+    batches, race_steps = _Batches(first, sampler), round(RACE_SHARE * steps)
     for step in range(steps):
         if step == race_steps:
-            starts = [_best_start(problem, starts)]
-        batch, rate = batches.at(step), _learning_rate(problem.architecture, step, steps)
-        tether = TETHER * max(1 - step / (TETHER_SHARE * steps), 0)
-        for start in starts:
-            start.learn(batch, rate, tether)
-        done += len(starts)
+            chunks = first.in_chunks(sampler, first.key(Stream.SELECTION), SELECTION_PATHS)
+            scores = descent.network.mean_loss(first.loss, chunks).reshape(len(problems), -1)
+            descent.keep([at * len(STARTS) + int(row.argmin()) for at, row in enumerate(scores)])
+        descent.learn(batches.at(step))
         if step % REPORT_STEPS == 0:
-            progress.report(done / work, min(each.recent_loss for each in starts))
-    stretches = np.array_split(np.array(starts[0].losses), min(CURVE_POINTS, steps))
-    network = _held_to_states_seen(problem, starts[0].network, min(paths, ENVELOPE_PATHS))
-    return Fit(problem, network, mix, np.array([stretch.mean() for stretch in stretches]))
-
-
-def batch_size(problem: ControlProblem) -> int:
-    """The same on every device, so that they all follow one recipe."""
-    return paths_within(problem.training_sampler, _BATCH_BYTES, BATCH_PATHS)
-
-
-def _learning_rate(architecture: Architecture, step: int, steps: int) -> float:
-    """A warm-up, then a cosine to 0."""
-    rate = LEARNING_RATE * min((step + 1) / WARM_UP_STEPS, 1)
-    if architecture.head is not Head.SOFTMAX:
-        # The weights must take up each other's errors, whose sum grows as the root of their number.
-        rate *= min(math.sqrt(4 / architecture.assets), 1)
-    return rate * (1 + math.cos(math.pi * step / steps)) / 2
-
-
-def _starts(problem: ControlProblem, mix: Floats) -> list[_Start]:
-    random = np.random.default_rng(problem.key(Stream.STARTS))
-    benchmark = benchmark_as_held(problem)
-    mixes = ((1 - share) * benchmark + share * mix for share in STARTS)
+            extra = len(STARTS) - 1
+            done = (step + extra * min(step, race_steps)) / (steps + extra * race_steps)
+            latest = np.mean(descent.losses[-REPORT_STEPS:], axis=0).reshape(len(problems), -1)
+            progress.report(done, float(latest[-1].min()))
+    stretches = np.array_split(np.array(descent.losses).T, min(CURVE_POINTS, steps), axis=1)
+    curves = np.transpose([[each.mean() for each in stretch] for stretch in stretches])
     return [
-        _Start(problem, starting_parameters(problem.architecture, weights, random))
-        for weights in mixes
+        Fit(problem, _held_to_states_seen(problem, parameters), mix, curve)
+        for problem, parameters, mix, curve in zip(
+            problems, descent.network.parameters, mixes, curves, strict=True
+        )
     ]
 
 
-def _best_start(problem: ControlProblem, starts: list[_Start]) -> _Start:
-    def score(start: _Start) -> float:
-        chunks = problem.in_chunks(
-            problem.training_sampler, problem.key(Stream.SELECTION), SELECTION_PATHS
-        )
-        return start.network.mean_loss(problem.loss, chunks)
+def _starts(problem: ControlProblem, mix: Floats) -> list[Floats]:
+    random = np.random.default_rng(problem.key(Stream.STARTS))
+    benchmark = benchmark_as_held(problem)
+    return [
+        starting_parameters(problem.architecture, (1 - share) * benchmark + share * mix, random)
+        for share in STARTS
+    ]
 
-    return min(starts, key=score)
 
-
-def _held_to_states_seen(
-    problem: ControlProblem, network: PolicyNetwork, paths: int
-) -> PolicyNetwork:
+def _held_to_states_seen(problem: ControlProblem, parameters: Tensor) -> PolicyNetwork:
     """Limits each date's features to their range on the training paths.
 
     Past that range the network's output is arbitrary. Tests and live use share the limits.
     """
+    paths = min(problem.plan.request.scenarios.train_paths, ENVELOPE_PATHS)
     lows, highs = [], []
-    for chunk in problem.in_chunks(problem.training_sampler, problem.key(Stream.TRAINING), paths):
-        low, high = network.rollout.recording(network.parameters, chunk).feature_ranges()
+    for chunk in problem.in_chunks(problem.training.sampler, problem.key(Stream.TRAINING), paths):
+        low, high = problem.training_rollout.recording(parameters, chunk).feature_ranges()
         lows.append(low)
         highs.append(high)
     # Nothing is decided at the horizon, so the last date before it lends its range.
@@ -181,4 +153,4 @@ def _held_to_states_seen(
     calendar = calendars.limited(
         problem.rollout.calendar, np.min(lows, 0)[dates], np.max(highs, 0)[dates]
     )
-    return PolicyNetwork(replace(problem.rollout, calendar=calendar), network.parameters)
+    return PolicyNetwork(replace(problem.rollout, calendar=calendar), parameters)

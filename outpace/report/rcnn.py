@@ -12,11 +12,14 @@ from outpace.report.rcnn_weights import holdings_section, map_section, weights_s
 from outpace.report.words import (
     MISSING,
     amount,
+    basis_points,
+    between,
     counted,
     mix,
     percent,
     period,
     ratio,
+    signed,
 )
 from outpace.specs.objectives import beta_of
 from outpace.specs.rcnn import RcnnRequest
@@ -28,18 +31,13 @@ if TYPE_CHECKING:
 TONES: dict[VerdictStatus, Tone] = {
     "clear_gain": "good",
     "no_gain_over_constant_mix": "mixed",
+    "worse_than_constant_mix": "bad",
     "no_clear_gain": "mixed",
     "worse": "bad",
     "not_tested": "neutral",
 }
-_MEANINGS: dict[VerdictStatus, str] = {
-    "clear_gain": "It met its aim better than the benchmark and the best constant mix did, by more "
-    "than the luck of those years explains.",
-    "no_gain_over_constant_mix": "It met its aim better than the benchmark did, but fixed weights "
-    "under the same limits may do as well.",
-    "no_clear_gain": "Those years do not show that it meets its aim better than the benchmark.",
-    "worse": "It met its aim less well than the benchmark did, by more than luck explains.",
-}
+
+_RIVALS = "the benchmark", "a constant mix"
 
 Tests = dict[str, Evaluation]
 """By their titles, the one to trust first."""
@@ -58,6 +56,7 @@ def rcnn_report(request: RcnnRequest, result: RcnnResult, policy: "RcnnPolicy | 
         warnings=[each for each in result.warnings if each != summary],
         sections=[
             _against_benchmark(request, tests),
+            *_evidence(result),
             *([_wealth(tests)] if beta_of(request.objective) is None else []),
             _terminal_wealth(tests),
             holdings_section(request, result),
@@ -77,31 +76,35 @@ def _tests(result: RcnnResult) -> Tests:
 
 
 def _verdict(result: RcnnResult) -> Verdict:
-    status, test = result.verdict.status, result.holdout
     headline, _, detail = result.verdict.summary.partition(". ")
-    if test and test.tested_on:
-        detail = (
-            f"On paths from {period(test.tested_on)}, which it never trained on, it returned a "
-            f"median {percent(test.median_annual_return)} a year, against the benchmark's "
-            f"{percent(test.benchmark_median_annual_return)}. {_MEANINGS[status]}"
-        )
-    return Verdict(TONES[status], headline, detail)
+    return Verdict(TONES[result.verdict.status], headline, detail)
 
 
 def _basis(result: RcnnResult) -> str:
     span = (result.holdout or result.resampled).tested_on
     if not span:
         return "On paths from the model that it was trained on"
-    return f"{'Out of' if result.holdout else 'In'} sample, on paths drawn from {period(span)}"
+    paths = f"{'out of' if result.holdout else 'in'} sample, on paths drawn from {period(span)}"
+    if result.expected_gain:
+        return f"Gains as expected after {result.expected_gain.refits} refits; the rest {paths}"
+    return paths[0].upper() + paths[1:]
+
+
+def _gains(result: RcnnResult) -> dict[str, tuple[Gain, Gain]]:
+    """Over the benchmark and over the constant mix, by each reading, the one to trust first."""
+    expected, holdout, gains = result.expected_gain, result.holdout, {}
+    if expected:
+        gains["Expected"] = expected.over_benchmark, expected.over_constant_mix
+    if holdout:
+        gains["On the held-out years"] = holdout.gain_over_benchmark, holdout.gain_over_constant_mix
+    return gains
 
 
 def _tiles(result: RcnnResult) -> list[Tile]:
-    test, holdout = result.holdout or result.resampled, result.holdout
-    if holdout:
-        first = [
-            _gain_tile("Objective vs benchmark", holdout.gain_over_benchmark),
-            _gain_tile("Objective vs constant mix", holdout.gain_over_constant_mix),
-        ]
+    test = result.holdout or result.resampled
+    if gains := _gains(result):
+        pairs = zip(_RIVALS, next(iter(gains.values())), strict=True)
+        first = [_gain_tile(f"Gain over {rival}", gain) for rival, gain in pairs]
     else:
         rival = f"Benchmark {amount(test.benchmark_objective)}; lower is better"
         first = [Tile("Objective", amount(test.objective), rival)]
@@ -122,15 +125,55 @@ def _tiles(result: RcnnResult) -> list[Tile]:
 
 
 def _gain_tile(label: str, gain: Gain) -> Tile:
-    if gain.estimate is None or gain.low is None or gain.high is None:
-        return Tile(label, MISSING, "The rival never misses the target")
-    interval = f"{gain.confidence:.0%} interval: {_compared(gain.low)} to {_compared(gain.high)}"
-    return Tile(label, _compared(gain.estimate).capitalize(), interval)
+    shown = gain_cell(gain)
+    return Tile(label, shown.text, shown.note and f"{gain.confidence:.0%} interval: {shown.note}")
 
 
-def _compared(gain: float) -> str:
-    side = "better" if gain > 0 else "worse"
-    return f"{percent(abs(gain), 0)} {side}" if abs(gain) > 0.005 else "level"
+def gain_cell(gain: Gain) -> Cell:
+    """As the yearly fee that the gain is worth, or as a share where the result has no fee."""
+    if gain.worth_bps is None or gain.worth_bps_low is None or gain.worth_bps_high is None:
+        return _share_cell(gain)
+    worth, low, high = map(basis_points, (gain.worth_bps, gain.worth_bps_low, gain.worth_bps_high))
+    return Cell(f"{worth} bp a year", f"{low} to {high}")
+
+
+def _share_cell(gain: Gain) -> Cell:
+    if gain.low is None or gain.high is None:
+        return Cell(MISSING)
+    return Cell(signed(gain.estimate, 0), between(gain.low, gain.high, 0))
+
+
+def _evidence(result: RcnnResult) -> list[Section]:
+    blocks = [*_gain_table(result), *_belief_table(result.resampled)]
+    return [Section("The evidence", "", blocks)] if blocks else []
+
+
+def _gain_table(result: RcnnResult) -> list[Table]:
+    rows: list[list[str | Cell]] = [
+        [f"{reading}, over {rival}", gain_cell(gain), _share_cell(gain)]
+        for reading, pair in _gains(result).items()
+        for rival, gain in zip(_RIVALS, pair, strict=True)
+    ]
+    note = (
+        "A gain is worth the yearly fee that would use it up. Under each figure is its 95% "
+        "interval. The expected gain assumes a future like the whole history."
+    )
+    return [Table("Gains", ["", "Worth", "Of the rival's objective"], rows, note)] if rows else []
+
+
+def _belief_table(test: Evaluation) -> list[Table]:
+    if not (believed := test.believed):
+        return []
+    shares = {
+        "Differences between the assets' mean returns": believed.means,
+        "Serial dependence of the returns": believed.serial_dependence,
+    }
+    for name, signal in believed.signals.items():
+        shares[f"Effect of {name} on returns"] = signal.on_returns
+        shares[f"Effect of {name} on volatility"] = signal.on_volatility
+    rows = [[name, percent(share, 0)] for name, share in shares.items()]
+    note = "Training trusts each pattern in the history only as far as chance cannot explain it."
+    return [Table("What training believed", ["", "Share"], rows, note)]
 
 
 def _origin(test: Evaluation) -> str:

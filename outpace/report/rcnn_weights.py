@@ -133,7 +133,7 @@ def _weights_on_grid(
 
 def _map_note(policy: "RcnnPolicy", beta: float | None, shown: int) -> str:
     fixed = ["the benchmark at its median"] if beta is not None else []
-    fixed += ["the signals at their means"] if policy.terms.signals else []
+    fixed += ["the signals at their means"] if len(policy.signals.centre) else []
     fixed += ["its median holdings"] if policy.terms.sees_holdings else []
     given = f", with {' and '.join(fixed)}" if fixed else ""
     note = (

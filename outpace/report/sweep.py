@@ -12,7 +12,7 @@ from pydantic import JsonValue
 from outpace.report import charts, terms
 from outpace.report.charts import Axis, Chart, Series
 from outpace.report.document import Block, Cell, Report, Section, Table, Tile, Tone, Verdict, folded
-from outpace.report.rcnn import TONES
+from outpace.report.rcnn import TONES, gain_cell
 from outpace.report.words import (
     MISSING,
     amount,
@@ -31,6 +31,7 @@ from outpace.specs.sweep import Headline, Run, SweepRequest, SweepResult
 _VERDICTS: dict[VerdictStatus, str] = {
     "clear_gain": "Clear gain",
     "no_gain_over_constant_mix": "Beats benchmark only",
+    "worse_than_constant_mix": "Worse than a constant mix",
     "no_clear_gain": "No clear gain",
     "worse": "Worse",
     "not_tested": "Not tested",
@@ -71,7 +72,7 @@ def sweep_report(request: SweepRequest, result: SweepResult) -> Report:
     runs, job = result.runs, request.job
     grid = _Grid.of(request, runs)
     tests = [name for name in _TESTS if any(getattr(run, name) for run in runs)]
-    sections = [_gains(grid)] if "holdout" in tests else []
+    sections = [_gains(grid)] if any(map(_judged_gains, runs)) else []
     sections += [_frontier(grid, tests)] if tests else []
     sections += [_tables(grid, tests)] if tests and len(grid.values) <= _MOST_COLUMNS else []
     varied = "; ".join(
@@ -133,11 +134,9 @@ def _verdict(runs: list[Run]) -> Verdict:
     share = f"{clear} of {counted(tested, 'tested run')}"
     return Verdict(
         tone,
-        f"A clear gain out of sample in {share}"
-        if clear
-        else "No run has a clear gain out of sample",
-        "A clear gain beats both the benchmark and the best constant mix on held-out years, with "
-        "both intervals above 0.",
+        f"A clear gain in {share}" if clear else "No run has a clear gain",
+        "A clear gain beats both the benchmark and the best constant mix, with both intervals "
+        "above 0 once the optimism of fitting to one history is allowed for.",
     )
 
 
@@ -148,11 +147,19 @@ def _tiles(runs: list[Run]) -> list[Tile]:
         for status, label in _VERDICTS.items()
         if counts[status] or status == "clear_gain"
     ]
-    gains = [run.holdout.gain_over_constant_mix.estimate for run in runs if run.holdout]
+    gains = [pair[1].estimate for pair in map(_judged_gains, runs) if pair]
     if known := [each for each in gains if each is not None]:
         spread = f"Runs range from {between(min(known), max(known), 0)}"
         tiles.append(Tile("Median gain over a constant mix", signed(median(known), 0), spread))
     return tiles
+
+
+def _judged_gains(run: Run) -> list[Gain]:
+    """Those behind its verdict, over the benchmark and over the constant mix; or none."""
+    if expected := run.expected_gain:
+        return [expected.over_benchmark, expected.over_constant_mix]
+    holdout = run.holdout
+    return [holdout.gain_over_benchmark, holdout.gain_over_constant_mix] if holdout else []
 
 
 def _gains(grid: _Grid) -> Section:
@@ -163,12 +170,12 @@ def _gains(grid: _Grid) -> Section:
     with_intervals = len(grid.rows) <= _MOST_WITH_INTERVALS
     nudges = np.linspace(-1, 1, len(grid.rows) + 2)[1:-1] * 0.3 * with_intervals
     drawn = []
-    for title, field in ("the benchmark", "benchmark"), ("the best constant mix", "constant_mix"):
+    for rival, title in enumerate(["the benchmark", "the best constant mix"]):
         series = []
         for (name, runs), colour, nudge in zip(
             grid.rows, charts.colours(len(grid.rows)), nudges, strict=True
         ):
-            gains = [run.holdout and getattr(run.holdout, f"gain_over_{field}") for run in runs]
+            gains = [pair[rival] if pair else None for pair in map(_judged_gains, runs)]
             y, low, high = np.array(
                 [(each.estimate, each.low, each.high) if each else [None] * 3 for each in gains],
                 float,
@@ -187,10 +194,8 @@ def _gains(grid: _Grid) -> Section:
             )
         )
     note = "A gain is how far the objective lies below the rival's, as a share of the rival's."
-    note += (
-        " Bars are 95% intervals." if with_intervals else " The table of runs has the intervals."
-    )
-    return Section("Gains out of sample", note, drawn)
+    note += " Bars are 95% intervals." if with_intervals else " The table of runs has intervals."
+    return Section("Gains", note, drawn)
 
 
 def _with_short_legend(series: list[Series]) -> list[Series]:
@@ -271,7 +276,7 @@ def _tables(grid: _Grid, tests: list[str]) -> Section:
 def _every_run(runs: list[Run]) -> Block:
     head = ["Run", "Verdict", "Gain over benchmark", "Gain over constant mix"]
     head += ["Median return", "Benchmark's", "Turnover", "Ruin"]
-    note = "Figures are from the holdout, or in sample for a run that was not tested."
+    note = "Gains are those of the verdict. The rest are from the holdout, or else in sample."
     table = Table(
         "Verdicts and gains", head, [[_settings(run), *_outcome(run)] for run in runs], note
     )
@@ -279,22 +284,15 @@ def _every_run(runs: list[Run]) -> Block:
 
 
 def _outcome(run: Run) -> list[str | Cell]:
-    test, holdout = run.holdout or run.resampled, run.holdout
+    test = run.holdout or run.resampled
     if not (test and run.verdict):
         ending = Cell(run.status.capitalize(), run.error.detail if run.error else "", "bad")
         return [ending, *[""] * 6]
     return [
         Cell(_VERDICTS[run.verdict], tone=TONES[run.verdict]),
-        _gain(holdout.gain_over_benchmark if holdout else None),
-        _gain(holdout.gain_over_constant_mix if holdout else None),
+        *([gain_cell(each) for each in _judged_gains(run)] or [Cell(MISSING)] * 2),
         percent(test.median_annual_return),
         percent(test.benchmark_median_annual_return),
         percent(test.turnover, 0),
         percent(test.ruin_probability, 2),
     ]
-
-
-def _gain(gain: Gain | None) -> Cell:
-    if gain is None or gain.low is None or gain.high is None:
-        return Cell(MISSING)
-    return Cell(signed(gain.estimate, 0), between(gain.low, gain.high, 0))

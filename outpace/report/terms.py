@@ -48,7 +48,7 @@ def of_rcnn(request: RcnnRequest) -> Terms:
         ("Rebalancing", often(times).capitalize() if times else ""),
         ("Limits", _limits(request.constraints)),
         *of_money(request.initial_wealth, request.cash_flows, request.costs),
-        ("Signals", listed(request.signals or [])),
+        ("Signals", listed([*(request.signals or []), *request.built_in_signals])),
         ("Scenarios", f"{source}, {scenarios.test_paths:,} test paths"),
         ("Seed", str(request.seed)),
     ]

@@ -23,6 +23,10 @@ def signed(value: float | None, digits: int = 1) -> str:
     return _written(value, f"+z,.{digits}%")
 
 
+def basis_points(value: float) -> str:
+    return _written(value, "z,.0f")
+
+
 def rate(value: float) -> str:
     """A percentage that someone typed, with no digits added."""
     return _written(100 * value, "z.4g") + "%"

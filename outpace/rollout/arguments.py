@@ -14,9 +14,10 @@ from outpace.rollout.records import ASSET_ROWS, Network
 
 
 def check_fit(network: Architecture, parameters: Any, calendar: Floats) -> None:
-    if parameters.shape != (network.parameter_count,):
+    """Raises ValueError unless the parameters and the calendar are those of such a network."""
+    if parameters.shape[-1] != network.parameter_count:
         raise ValueError("The parameters do not fit the network.")
-    if calendar.shape[1] != FEATURE_LIMITS + 2 * network.features:
+    if calendar.shape[-1] != FEATURE_LIMITS + 2 * network.features:
         raise ValueError("The calendar does not fit the network.")
 
 

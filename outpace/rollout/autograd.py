@@ -7,7 +7,7 @@ from torch import Tensor
 
 from outpace.mandate.fund import Fund
 from outpace.rollout.layout import Detail
-from outpace.rollout.passes import Rollout
+from outpace.rollout.passes import Rollout, by_policy
 from outpace.rollout.records import OutputGradients
 from outpace.rollout.traces import Trace
 from outpace.scenarios.paths import Paths
@@ -16,8 +16,7 @@ from outpace.scenarios.paths import Paths
 def roll_out(parameters: Tensor, rollout: Rollout, paths: Paths) -> Fund:
     """Simulates the fund on `paths`. The result is differentiable for `parameters`."""
     padded = _RollOut.apply(parameters, rollout, paths)  # type: ignore[no-untyped-call]
-    whole = padded[0].shape[1] == paths.count
-    return Fund(*(padded if whole else (each[..., : paths.count] for each in padded)))
+    return Fund(*(by_policy(each, parameters, paths.count) for each in padded))
 
 
 class _RollOut(torch.autograd.Function):

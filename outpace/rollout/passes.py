@@ -1,5 +1,6 @@
 """The forward and the backward pass, on the device and at the precision of the paths."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
@@ -23,56 +24,71 @@ from outpace.scenarios.paths import Paths
 
 @dataclass(frozen=True, eq=False)
 class Rollout:
-    """A network with its calendar, costs and opening wealth."""
+    """A network's shape, with a fund's calendar, costs and opening wealth.
+
+    Its methods take the parameters of one policy, or of many as (policies, parameters). Many run in
+    one launch, and the results have that leading axis too. They are divided in order, and evenly,
+    among the sets of paths, and likewise among `funds`.
+
+    Attributes:
+        funds: For a `stack`, the rollouts whose calendars and costs are used.
+    """
 
     architecture: Architecture
     calendar: Floats
     costs: CostRates = field(default_factory=CostRates)
     opening: float = 1.0
+    funds: Sequence["Rollout"] = ()
+
+    @classmethod
+    def stack(cls, funds: Sequence["Rollout"]) -> "Rollout":
+        """One rollout for funds that differ only in their calendars and the order of assets."""
+        first = funds[0]
+        return cls(first.architecture, first.calendar, first.costs, first.opening, funds)
 
     def forward(self, parameters: Tensor, paths: Paths, detail: Detail = Detail.NOTHING) -> Trace:
         """Simulates wealth along `paths`, and records as much as `detail` asks for."""
-        trace = self._empty_trace(paths.returns, detail, paths.tiles)
-        self._launch(Pass.FORWARD, detail, parameters, paths.returns, trace, OutputGradients())
+        items = _policies(parameters) * paths.tiles
+        trace = self._empty_trace(paths.returns, detail, items, items)
+        self._launch(Pass.FORWARD, detail, parameters, paths, trace, OutputGradients())
         return trace
 
     def backward(
         self, parameters: Tensor, paths: Paths, trace: Trace, d_outputs: OutputGradients
     ) -> Tensor:
         """d loss / d parameters, from a trace that was made with `Detail.HOLDINGS`."""
-        return self._launch(
-            Pass.BACKWARD, Detail.HOLDINGS, parameters, paths.returns, trace, d_outputs
-        )
+        return self._launch(Pass.BACKWARD, Detail.HOLDINGS, parameters, paths, trace, d_outputs)
 
-    def mean_deviation(self, parameters: Tensor, paths: Paths, rows: int) -> tuple[float, Tensor]:
+    def mean_deviation(self, parameters: Tensor, paths: Paths, rows: int) -> tuple[Tensor, Tensor]:
         """The mean over paths of the first `rows` deviations, added up, and its gradient.
 
         The derivative of such a loss is known beforehand, so both passes fit in one launch.
         """
         returns, launcher = paths.returns, launcher_for(paths.returns)
         room = sum(self.architecture.hidden) * returns.shape[1] <= launcher.HIDDEN_ROWS
-        detail = Detail.HIDDEN if room else Detail.HOLDINGS
-        trace = self._empty_trace(returns, detail, launcher.slots(paths.tiles))
-        d_outputs = OutputGradients(
-            deviations=_shares(rows, paths.count, returns.dtype, returns.device)
+        detail, policies = Detail.HIDDEN if room else Detail.HOLDINGS, _policies(parameters)
+        items = policies * paths.tiles
+        trace = self._empty_trace(returns, detail, items, launcher.slots(items))
+        shares = _shares(rows, policies, paths.count, returns.dtype, returns.device)
+        gradient = self._launch(
+            Pass.BOTH, detail, parameters, paths, trace, OutputGradients(deviations=shares)
         )
-        gradient = self._launch(Pass.BOTH, detail, parameters, returns, trace, d_outputs)
-        total = trace.deviations[:rows, : paths.count].sum(dtype=torch.float64)
-        return total.item() / paths.count, gradient
+        deviations = by_policy(trace.deviations[:rows], parameters, paths.count)
+        return deviations.sum((0, -1), dtype=torch.float64) / paths.count, gradient
 
     def recording(self, parameters: Tensor, paths: Paths) -> Recording:
-        """A forward pass that keeps every decision."""
+        """A forward pass of one policy that keeps every decision."""
         network, trace = self.architecture, self.forward(parameters, paths, Detail.EVERYTHING)
         return Recording(trace.record, channels(network.assets, network.features), paths.count)
 
-    def _empty_trace(self, returns: Tensor, detail: Detail, records: int) -> Trace:
-        (tiles, steps, _, _), network = returns.shape, self.architecture
+    def _empty_trace(self, returns: Tensor, detail: Detail, items: int, records: int) -> Trace:
+        steps, network = returns.shape[1], self.architecture
         holdings = network.assets * (self._account.pays_trading or network.sees_holdings)
         everything = channels(network.assets, network.features).width
         width = (0, holdings, holdings + sum(network.hidden), everything)[detail]
         return Trace(
-            large_empty(returns, 2, steps + 1, tiles * LANES),
-            returns.new_empty(DEVIATIONS, tiles * LANES),
+            large_empty(returns, 2, steps + 1, items * LANES),
+            returns.new_empty(DEVIATIONS, items * LANES),
             large_empty(returns, records, steps, width, LANES),
         )
 
@@ -81,7 +97,7 @@ class Rollout:
         direction: Pass,
         detail: Detail,
         parameters: Tensor,
-        returns: Tensor,
+        paths: Paths,
         trace: Trace,
         d_outputs: OutputGradients,
     ) -> Tensor:
@@ -89,39 +105,51 @@ class Rollout:
 
         Its sums run within each tile and then over tiles in order, so threads change nothing.
         """
-        network, (tiles, steps, columns, _) = self.architecture, returns.shape
+        network, returns, policies = self.architecture, paths.returns, _policies(parameters)
+        _, steps, columns, _ = returns.shape
         if columns != network.assets + 1 + network.signals or steps >= len(self.calendar):
             raise ValueError("The paths do not fit the network or the calendar.")
+        if policies % paths.sets or policies % max(len(self.funds), 1):
+            raise ValueError("The policies do not divide among the sets of paths and the funds.")
         check_fit(network, parameters, self.calendar)
-        terms, nothing = self._constants(returns)
+        items, hidden_kept = policies * paths.tiles, sum(network.hidden) * (detail is Detail.HIDDEN)
+        terms, nothing = self._constants(returns, items)
         entries = 0 if direction is Pass.FORWARD else network.parameter_count
-        sums = returns.new_empty(tiles, entries, launcher_for(returns).SUM_LANES)
+        sums = returns.new_empty(items, entries, launcher_for(returns).SUM_LANES)
         launch(
             roll_tile,
+            sums,
             returns,
-            parameters.detach().to(returns).contiguous(),
+            parameters.detach().to(returns).reshape(policies, -1).contiguous(),
             terms,
-            (int(direction), int(detail), sum(network.hidden) * (detail is Detail.HIDDEN)),
+            (int(direction), int(detail), hidden_kept, paths.tiles),
             trace.money,
             trace.deviations,
             trace.record,
-            scratch_memory(returns, 2 * scratch_rows(network) + DEVIATIONS),
+            scratch_memory(sums, 2 * scratch_rows(network) + DEVIATIONS),
             *(nothing if each is None else each.contiguous() for each in d_outputs),
-            sums,
         )
-        return sums.sum(0).sum(1) if entries else sums
+        if not entries:
+            return sums
+        return sums.view(*parameters.shape[:-1], paths.tiles, entries, -1).sum(-3).sum(-1)
 
-    def _constants(self, returns: Tensor) -> tuple[Any, Any]:
+    def _constants(self, returns: Tensor, items: int) -> tuple[Any, Any]:
         """The terms and a row of zeros, kept on the device for training's thousands of calls."""
-        if (key := (returns.device, returns.dtype, returns.shape[0])) not in self._kept:
+        if (key := (returns.device, returns.dtype, items)) not in self._kept:
             network, view = self.architecture, launcher_for(returns).view
-            sizes = view(torch.tensor(network.sizes).to(returns.device))
-            table, calendar = (
-                view(torch.tensor(each).to(returns).contiguous())
-                for each in (asset_table(network, self.costs), self.calendar)
+            sizes, funds = (
+                view(torch.tensor(network.sizes).to(returns.device)),
+                self.funds or [self],
             )
-            terms = sizes, table, shape_of(network), tuple(self._account), calendar
-            self._kept[key] = terms, view(returns.new_zeros(1, len(returns) * LANES))
+            tables, calendars = (
+                view(torch.tensor(np.stack(each)).to(returns).contiguous())
+                for each in (
+                    [asset_table(network, fund.costs) for fund in funds],
+                    [fund.calendar for fund in funds],
+                )
+            )
+            terms = sizes, tables, shape_of(network), tuple(self._account), calendars
+            self._kept[key] = terms, view(returns.new_zeros(1, items * LANES))
         return self._kept[key]
 
     @cached_property
@@ -134,9 +162,22 @@ class Rollout:
         return Account(float(self.opening), float(self.costs.management), *pays)
 
 
+def by_policy(output: Tensor, parameters: Tensor, count: int) -> Tensor:
+    """A trace's (..., lanes) as (..., policies, paths), or (..., paths) for a single policy."""
+    output = output.unflatten(-1, (*parameters.shape[:-1], -1))
+    return output if output.shape[-1] == count else output[..., :count]
+
+
+def _policies(parameters: Tensor) -> int:
+    return parameters.shape[0] if parameters.ndim > 1 else 1
+
+
 @lru_cache(8)
-def _shares(rows: int, count: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+def _shares(
+    rows: int, policies: int, count: int, dtype: torch.dtype, device: torch.device
+) -> Tensor:
     """d mean / d deviations, where the first `rows` count. It is cached: do not write to it."""
-    shares = torch.zeros(BENCHMARK_DEVIATIONS, tiles_for(count) * LANES, dtype=dtype, device=device)
-    shares[:rows, :count] = 1 / count
-    return shares
+    shape = BENCHMARK_DEVIATIONS, policies, tiles_for(count) * LANES
+    shares = torch.zeros(shape, dtype=dtype, device=device)
+    shares[:rows, :, :count] = 1 / count
+    return shares.flatten(1)

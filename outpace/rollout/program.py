@@ -6,7 +6,7 @@ from outpace.arrays import Floats
 from outpace.compute.jit import stage
 from outpace.compute.rows import lane_rows, numbers, sum_rows
 from outpace.compute.vectors import clear_rows
-from outpace.compute.work_items import WorkItem, date_rows, own_memory, own_rows
+from outpace.compute.work_items import WorkItem, date_rows, own_memory
 from outpace.rollout.arguments import as_network
 from outpace.rollout.horizon import Tile, run_backward, run_forward
 from outpace.rollout.layout import Pass
@@ -18,10 +18,11 @@ _FORWARD, _BACKWARD, _BOTH = int(Pass.FORWARD), int(Pass.BACKWARD), int(Pass.BOT
 @stage
 def roll_tile(
     item: WorkItem,
+    sums: Floats,
     returns: Floats,
     parameters: Floats,
     terms: Any,
-    task: tuple[int, int, int],
+    task: tuple[int, int, int, int],
     money: Floats,
     deviations: Floats,
     record: Floats,
@@ -29,15 +30,20 @@ def roll_tile(
     d_wealth: Floats,
     d_deviations: Floats,
     d_final: Floats,
-    sums: Floats,
 ) -> None:
-    """One program for both passes, so that neither is compiled twice."""
-    sizes, table, shape, rates, calendar = terms
-    direction, detail, hidden_kept = task
-    network, account = as_network(parameters, sizes, table, shape), Account(*rates)
+    """One program for both passes, so that neither is compiled twice.
+
+    Each policy has `tiles` work items. Neighbouring policies may share a fund's terms or its paths.
+    """
+    sizes, tables, shape, rates, calendars = terms
+    direction, detail, hidden_kept, tiles = task
+    policy, policies = item.tile // tiles, len(parameters)
+    fund, paths = policy * len(tables) // policies, policy * (len(returns) // tiles) // policies
+    network = as_network(parameters[policy], sizes, tables[fund], shape)
+    account = Account(*rates)
     tile = Tile(
-        numbers(calendar),
-        own_rows(returns, item),
+        numbers(calendars[fund]),
+        lane_rows(returns[paths * tiles + item.tile % tiles], item.lane),
         returns.shape[1],
         date_rows(money[0], item),
         date_rows(money[1], item),
@@ -50,7 +56,7 @@ def roll_tile(
         run_forward(network, account, tile, detail, date_rows(deviations, item), scratch)
     if direction != _FORWARD:
         d_parameters = sum_rows(sums[item.tile], item.lane)
-        clear_rows(d_parameters, len(parameters))
+        clear_rows(d_parameters, parameters.shape[1])
         d_outputs = OutputGradients(
             date_rows(d_wealth, item), date_rows(d_deviations, item), date_rows(d_final, item)
         )

@@ -11,7 +11,7 @@ from outpace.scenarios.paths import untile
 
 @dataclass(frozen=True)
 class Trace:
-    """A forward pass. Paths are the last axis, padded to whole tiles.
+    """A forward pass. Paths are the last axis: those of each policy in turn, in whole tiles.
 
     Attributes:
         money: (2, steps + 1, paths): wealth, and the benchmark's.

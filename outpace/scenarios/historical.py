@@ -1,19 +1,30 @@
 """The source that resamples a data set's history."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from outpace.arrays import Floats
 from outpace.errors import InvalidRequestError
 from outpace.scenarios.block_size import estimate_block_size
 from outpace.scenarios.history import History
-from outpace.scenarios.source import PathLayout, Sampler, Split
+from outpace.scenarios.signals import SignalScaling
+from outpace.scenarios.source import PathLayout, RedrawableSource, Sampler, Split, TrainingScenarios
 from outpace.specs.data import Span
-from outpace.specs.scenarios import Regularisation, RegularisationSetting, Resampled
+from outpace.specs.scenarios import (
+    Believed,
+    Regularisation,
+    RegularisationSetting,
+    Resampled,
+    SignalBelief,
+)
 
 if TYPE_CHECKING:
+    from outpace.scenarios.beliefs import Beliefs, ReturnModel
     from outpace.scenarios.bootstrap import Bootstrap
 
 # Each side of a holdout needs all three, or an interval from resampling it would mean little.
@@ -21,14 +32,21 @@ FEWEST_HOLDOUT_YEARS = 1
 FEWEST_HOLDOUT_PERIODS = 36
 FEWEST_HOLDOUT_BLOCKS = 8
 
+SIGNAL_BLOCK_YEARS = 5
+"""Signals that are drawn apart come in long blocks, which keep their persistence."""
+
 
 @dataclass(frozen=True)
 class HistoricalSource:
-    """A `ScenarioSource` for the stationary block bootstrap of `sample`."""
+    """A `RedrawableSource` for the stationary block bootstrap of `sample`.
+
+    Sources that differ in `stream` draw unrelated paths from one key.
+    """
 
     settings: Resampled
     sample: History
     block_size: float
+    stream: int = 0
 
     @classmethod
     def of(cls, settings: Resampled, history: History) -> "HistoricalSource":
@@ -46,33 +64,112 @@ class HistoricalSource:
         return self.sample.panel.span
 
     def sampler(self, layout: PathLayout) -> "Bootstrap":
-        from outpace.scenarios.bootstrap import Bootstrap
-
         returns = self.sample.panel.columns(layout.columns).returns
         signals = layout.signal_scaling.apply(self.sample.signals.returns)
-        table = np.hstack([returns, signals], dtype=np.float32)
-        return Bootstrap(
-            table, layout.assets, layout.benchmark, self.block_size, layout.dates, layout.device
+        return self._bootstrap(layout, np.hstack([returns, signals]), self.block_size)
+
+    def for_training(self, layout: PathLayout, setting: RegularisationSetting) -> TrainingScenarios:
+        from outpace.scenarios.regularisation import regularise
+
+        if setting != "auto":
+            given = Regularisation() if setting == "none" else setting
+            return TrainingScenarios(regularise(self.sampler(layout), given), given)
+        beliefs = self._beliefs
+        noise = beliefs.mean_noise[self._order(layout)]
+        sampler = replace(self._believed(layout), mean_noise=noise)
+        shares = zip(beliefs.effect_shares, beliefs.volatility_shares, strict=True)
+        believed = Believed(
+            means=round(beliefs.mean_share, 3),
+            serial_dependence=round(beliefs.serial_share, 3),
+            block_size=round(beliefs.block_size, 2),
+            signals={
+                name: SignalBelief(on_returns=round(effect, 3), on_volatility=round(volatility, 3))
+                for name, (effect, volatility) in zip(
+                    self.sample.signals.assets, shares, strict=True
+                )
+            },
         )
+        overall = Regularisation(shrinkage=round(1 - believed.means, 3), mean_noise=1)
+        return TrainingScenarios(sampler, overall, believed)
 
-    def training_sampler(
-        self, layout: PathLayout, setting: RegularisationSetting
-    ) -> tuple[Sampler, Regularisation]:
-        from outpace.scenarios.regularisation import choose, regularise
+    def estimated_sampler(self, layout: PathLayout) -> "Bootstrap":
+        return self._from_model(layout, self._beliefs.estimated, self._beliefs.block_size)
 
-        if setting == "auto":
-            setting = choose(layout.assets, len(self.sample) / self.sample.panel.periods_per_year)
-        elif setting == "none":
-            setting = Regularisation()
-        return regularise(self.sampler(layout), setting), setting
+    def believed_samplers(self, layout: PathLayout, numbers: Sequence[int]) -> list[Sampler]:
+        return [replace(self._believed(layout), replicate=number + 1) for number in numbers]
+
+    def redraw(
+        self, layout: PathLayout, key: int, numbers: Sequence[int]
+    ) -> list[RedrawableSource]:
+        # Each is cut into blocks again when it is resampled, so these blocks are longer.
+        sampler = self._from_model(layout, self._beliefs.believed, 2 * self._beliefs.block_size - 1)
+        panel, signals, scaling = self.sample.panel, self.sample.signals, layout.signal_scaling
+        order, sources = np.argsort(self._order(layout)), list[RedrawableSource]()
+        tables = sampler.histories(key, len(numbers), numbers[0])
+        for number, table in zip(numbers, tables, strict=True):
+            known = table[:, len(order) :] * scaling.scale + scaling.centre
+            sample = replace(
+                self.sample,
+                panel=replace(panel, returns=table[:, order].astype(np.float64)),
+                signals=replace(signals, returns=known),
+            )
+            sources.append(replace(self, sample=sample, stream=number + 1))
+        return sources
 
     def split(self, fraction: float) -> tuple[Split | str, Resampled]:
         holdout, block_size = self._split(fraction)
         blocks = {"block_size": self.block_size, "holdout_block_size": block_size}
         return holdout, self.settings.model_copy(update=blocks)
 
-    def redraw(self, layout: PathLayout, key: int, count: int) -> list[Sampler]:
-        return list(self.sampler(layout).redraw_history(key, count))
+    @cached_property
+    def _signals(self) -> Floats:
+        """Standardised by these rows, whatever scaling the policy sees them in."""
+        return SignalScaling.of(self.sample.signals.returns).apply(self.sample.signals.returns)
+
+    @cached_property
+    def _beliefs(self) -> "Beliefs":
+        from outpace.scenarios.beliefs import weigh_evidence
+
+        panel = self.sample.panel
+        return weigh_evidence(panel.returns, self._signals, panel.periods_per_year, self.block_size)
+
+    def _believed(self, layout: PathLayout) -> "Bootstrap":
+        return self._from_model(layout, self._beliefs.believed, self._beliefs.block_size)
+
+    def _order(self, layout: PathLayout) -> list[int]:
+        place = {name: at for at, name in enumerate(self.sample.panel.assets)}
+        return [place[name] for name in layout.columns]
+
+    def _from_model(
+        self, layout: PathLayout, model: "ReturnModel", block_size: float
+    ) -> "Bootstrap":
+        """Signals and residuals are drawn apart. Together, a signal's value would name its row,
+        and the network would learn that row's return by heart."""
+        from outpace.scenarios.bootstrap import Residuals
+
+        panel, signals, order = self.sample.panel, self._signals, self._order(layout)
+        expected = model.expected(signals)[:, order]
+        residuals = model.residuals(panel.returns, signals)[:, order]
+        if not signals.size:
+            return self._bootstrap(layout, np.maximum(expected + residuals, -1), block_size)
+        known = layout.signal_scaling.apply(self.sample.signals.returns)
+        table = np.hstack([expected, known, model.scales(signals)])
+        long_blocks = min(SIGNAL_BLOCK_YEARS * panel.periods_per_year, len(panel) / 4)
+        apart = self._bootstrap(layout, table, max(long_blocks, 1))
+        return replace(apart, residuals=Residuals(residuals, block_size))
+
+    def _bootstrap(self, layout: PathLayout, table: Floats, block_size: float) -> "Bootstrap":
+        from outpace.scenarios.bootstrap import Bootstrap
+
+        return Bootstrap(
+            table.astype(np.float32),
+            layout.assets,
+            layout.benchmark,
+            block_size,
+            layout.dates,
+            layout.device,
+            replicate=self.stream,
+        )
 
     def _split(self, fraction: float) -> tuple[Split | str, float | None]:
         history = self.sample

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 from outpace.data.panel import Panel
 from outpace.errors import InvalidRequestError
-from outpace.specs.rcnn import RcnnRequest
+from outpace.scenarios.signals import Signals
+from outpace.specs.data import DataSelection
 
 FEWEST_PERIODS = 12
 
@@ -29,15 +30,16 @@ class History:
         )
 
 
-def select_history(request: RcnnRequest, panel: Panel, columns: list[str]) -> History:
-    """The request's rows of `columns`, with its signals.
+def select_history(
+    data: DataSelection, panel: Panel, columns: list[str], signals: Signals
+) -> History:
+    """The selected rows of `columns`, with their signals.
 
     Signals are lagged here, before any resampling, so a join of two blocks cannot leak one.
     """
-    names, lag = sorted(request.signals or []), request.signal_lag if request.signals else 0
-    panel.require_columns(names, "/signals")
-    chosen = panel.between(request.data.start, request.data.end)
-    start = max(chosen.first_row - panel.first_row, lag)
+    panel.require_columns(signals.columns, "/signals")
+    chosen = panel.between(data.start, data.end)
+    start = max(chosen.first_row - panel.first_row, signals.reach(panel.periods_per_year))
     stop = max(chosen.first_row - panel.first_row + len(chosen), start)
     history = panel.rows(start, stop).columns(columns)
     if len(history) < FEWEST_PERIODS:
@@ -46,8 +48,9 @@ def select_history(request: RcnnRequest, panel: Panel, columns: list[str]) -> Hi
             f"{FEWEST_PERIODS}.",
             "/data",
         )
-    signals = panel.rows(start - lag, stop - lag + 1).columns(names)
     history.require_no_gaps()
-    signals.require_no_gaps()
-    latest = dict(zip(names, signals.returns[-1].tolist(), strict=True))
-    return History(history, signals.rows(0, len(history)), latest)
+    known, names = signals.before(panel, start, stop + 1), tuple(signals.names)
+    latest = dict(zip(names, known[-1].tolist(), strict=True))
+    return History(
+        history, Panel(known[:-1].astype(float), names, None, panel.periods_per_year), latest
+    )

@@ -33,6 +33,8 @@ def open_scenarios(
         raise InvalidRequestError(
             "A model's means are given, not estimated; leave this out.", "/regularisation"
         )
+    if request.built_in_signals:
+        raise InvalidRequestError("Built-in signals need a data set.", "/built_in_signals")
     if isinstance(settings, CustomScenarios):
         panel = CustomSource.simulated_panel(settings, request.horizon_years, request.signals or [])
         return panel, partial(CustomSource, settings, request.signal_lag)

@@ -9,8 +9,8 @@ import numpy as np
 from outpace.data.panel import Panel
 from outpace.scenarios.diffusion import Market
 from outpace.scenarios.history import History
-from outpace.scenarios.source import PathLayout, Sampler
-from outpace.specs.scenarios import Parametric, Regularisation, RegularisationSetting, Scenarios
+from outpace.scenarios.source import PathLayout, Sampler, TrainingScenarios
+from outpace.specs.scenarios import Parametric, RegularisationSetting, Scenarios
 
 if TYPE_CHECKING:
     from outpace.scenarios.simulation import Simulation
@@ -28,16 +28,11 @@ class ModelSource(ABC):
     @abstractmethod
     def sampler(self, layout: PathLayout) -> Sampler: ...
 
-    def training_sampler(
-        self, layout: PathLayout, setting: RegularisationSetting
-    ) -> tuple[Sampler, Regularisation]:
-        return self.sampler(layout), Regularisation()
+    def for_training(self, layout: PathLayout, setting: RegularisationSetting) -> TrainingScenarios:
+        return TrainingScenarios(self.sampler(layout))
 
     def split(self, fraction: float) -> tuple[str, Scenarios]:
         return "The scenarios come from a model, and there is no history to hold out", self.settings
-
-    def redraw(self, layout: PathLayout, key: int, count: int) -> list[Sampler]:
-        return []
 
 
 @dataclass(frozen=True)
@@ -61,7 +56,5 @@ class ParametricSource(ModelSource):
         market, steps = Market.of(self.settings, layout.columns, layout.times[1]), len(layout.times)
         return Simulation(market, layout.assets, layout.benchmark, steps - 1, device=layout.device)
 
-    def training_sampler(
-        self, layout: PathLayout, setting: RegularisationSetting
-    ) -> tuple[Sampler, Regularisation]:
-        return replace(self.sampler(layout), mirrored=True), Regularisation()
+    def for_training(self, layout: PathLayout, setting: RegularisationSetting) -> TrainingScenarios:
+        return TrainingScenarios(replace(self.sampler(layout), mirrored=True))

@@ -19,17 +19,20 @@ class Paths:
 
     `returns` has shape (tiles, steps, assets + 1 + signals, LANES). After the assets come the
     benchmark, then the signals known when the step begins. Lanes past `count` hold spare paths.
+    With several `sets`, as from several histories, each has `count` paths and its own run of tiles.
     """
 
     returns: Tensor
     count: int
+    sets: int = 1
 
     @property
     def tiles(self) -> int:
-        return self.returns.shape[0]
+        """In each set."""
+        return self.returns.shape[0] // self.sets
 
     def first(self, count: int) -> "Paths":
-        """A view of the first `count` paths."""
+        """A view of the first `count` paths of the first set."""
         return Paths(self.returns[: tiles_for(count)], count)
 
 

@@ -1,4 +1,4 @@
-"""Shrinkage of a history's mean returns, which are what a policy overfits first."""
+"""Shrinkage of a history's mean returns by amounts that the user gives."""
 
 from dataclasses import replace
 
@@ -8,24 +8,9 @@ from outpace.arrays import Floats
 from outpace.scenarios.bootstrap import Bootstrap
 from outpace.specs.scenarios import Regularisation
 
-TRUSTED_YEARS_PER_ASSET = 8
-SHRINKAGE = 0.8
-MEAN_NOISE = 2.0
-
-
-def choose(assets: int, years: float) -> Regularisation:
-    """Each asset after the first adds a mean to estimate, and only years, not rows, pin one down.
-
-    With enough years for each, the fit is left alone. Doubt is in full from half as many.
-    """
-    doubt = float(np.clip(TRUSTED_YEARS_PER_ASSET * (assets - 1) / years - 1, 0, 1))
-    return Regularisation(
-        shrinkage=round(doubt * SHRINKAGE, 3), mean_noise=round(doubt * MEAN_NOISE, 3)
-    )
-
 
 def regularise(scenarios: Bootstrap, settings: Regularisation) -> Bootstrap:
-    """The benchmark's own mean is kept; the doubt is about what sets the assets apart from it."""
+    """The benchmark's own mean is kept. What sets the assets apart from it is shrunk."""
     if settings == Regularisation():
         return scenarios
     columns = len(scenarios.benchmark)

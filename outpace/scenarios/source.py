@@ -1,13 +1,14 @@
 """What training asks of any source of scenarios."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from outpace.arrays import Floats, Integers
 from outpace.scenarios.history import History
 from outpace.scenarios.signals import SignalScaling
 from outpace.specs.data import Span
-from outpace.specs.scenarios import Regularisation, RegularisationSetting, Scenarios
+from outpace.specs.scenarios import Believed, Regularisation, RegularisationSetting, Scenarios
 
 if TYPE_CHECKING:
     from outpace.scenarios.paths import Paths
@@ -44,6 +45,15 @@ class Sampler(Protocol):
         """Paths `first` to `first + count` of the random stream `key`."""
 
 
+@dataclass(frozen=True)
+class TrainingScenarios:
+    """`believed` is given where `regularisation` was chosen from the evidence."""
+
+    sampler: Sampler
+    regularisation: Regularisation = field(default_factory=Regularisation)
+    believed: Believed | None = None
+
+
 class ScenarioSource(Protocol):
     """Where paths come from. Only its samplers load torch, so a request is checked without it."""
 
@@ -61,21 +71,32 @@ class ScenarioSource(Protocol):
     def sampler(self, layout: PathLayout) -> Sampler:
         """Draws the test paths."""
 
-    def training_sampler(
-        self, layout: PathLayout, setting: RegularisationSetting
-    ) -> tuple[Sampler, Regularisation]:
-        """Draws the training paths; and the regularisation that sets them apart."""
+    def for_training(self, layout: PathLayout, setting: RegularisationSetting) -> TrainingScenarios:
+        """The training paths, and the regularisation that sets them apart."""
 
     def split(self, fraction: float) -> tuple["Split | str", Scenarios]:
         """The holdout, or the reason against one; and its settings with the defaults filled in."""
 
-    def redraw(self, layout: PathLayout, key: int, count: int) -> list[Sampler]:
-        """Samplers of `count` other histories that might have happened instead."""
+
+@runtime_checkable
+class RedrawableSource(ScenarioSource, Protocol):
+    """A source that is estimated from one history, which might have turned out otherwise."""
+
+    def estimated_sampler(self, layout: PathLayout) -> Sampler:
+        """The history's means and its signals' effects in full, without its chance patterns."""
+
+    def believed_samplers(self, layout: PathLayout, numbers: Sequence[int]) -> list[Sampler]:
+        """The same, shrunk to what the evidence supports: with other paths for each number."""
+
+    def redraw(
+        self, layout: PathLayout, key: int, numbers: Sequence[int]
+    ) -> list["RedrawableSource"]:
+        """Other histories of the same length, drawn from what is believed. `numbers` is a run."""
 
 
 @dataclass(frozen=True)
 class Split:
     """A source cut in two for the holdout: train on `earlier`, and test on `later`."""
 
-    earlier: ScenarioSource
-    later: ScenarioSource
+    earlier: RedrawableSource
+    later: RedrawableSource

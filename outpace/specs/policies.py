@@ -8,7 +8,7 @@ from outpace.specs.base import Money, Name, PositiveMoney, Spec
 from outpace.specs.data import Span
 from outpace.specs.mandate import Amount, CashFlows, Constraints, Costs
 from outpace.specs.objectives import Objective
-from outpace.specs.rcnn import Network
+from outpace.specs.rcnn import BuiltInSignal, Network
 
 
 class RcnnTerms(Spec):
@@ -42,6 +42,8 @@ class RcnnTerms(Spec):
     """In the order of the network's inputs."""
     signal_lag: int
     """Periods by which the signals come before the return."""
+    built_in_signals: list[BuiltInSignal] = Field([])
+    """The signals that it makes from past returns. As inputs they follow `signals`."""
     sees_holdings: bool
     """Whether it needs the holdings, as one trained with trading costs does."""
     network: Network
@@ -121,6 +123,8 @@ class AllocationRequest(Spec):
     """The situations to give weights for."""
     initial_wealth: PositiveMoney | None = None
     """What the mandate began with, in the money of `states`. By default, the policy's own."""
+    past_returns: dict[Name, list[Annotated[float, Field(ge=-1, le=1e6)]]] | None = None
+    """For built-in signals: each asset's returns up to now, oldest first, for a year or more."""
 
 
 class Allocation(Spec):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from outpace.specs.base import Device, Labelled, Money, Names, Seed, Spec, Weights
 from outpace.specs.data import DataSelection
@@ -10,15 +10,29 @@ from outpace.specs.mandate import CashFlows, Constraints, Costs
 from outpace.specs.objectives import Cumulative, Objective
 from outpace.specs.scenarios import RegularisationSetting, Resampled, Scenarios
 
+FEWEST_REFITS = 8
+
+BuiltInSignal = Literal["trend", "volatility"]
+
+
+def _none_or_enough(refits: int) -> int:
+    if 0 < refits < FEWEST_REFITS:
+        raise ValueError(f"An interval needs {FEWEST_REFITS} refits or more; 0 turns them off")
+    return refits
+
 
 class Network(Spec):
+    """The feedforward network that turns the fund's state into weights."""
+
     hidden: list[Annotated[int, Field(ge=1, le=256)]] = Field([10], max_length=8)
     """Units in each hidden layer."""
 
 
 class Training(Spec):
-    steps: int = Field(1000, ge=20, le=100_000)
-    """Gradient steps. The default needs no tuning; fewer give a quick, rougher answer."""
+    """How the network is fitted."""
+
+    steps: int | None = Field(None, ge=20, le=100_000)
+    """Gradient steps: by default 500 on a history under `regularisation: auto`, else 1,000."""
     ignore_costs: bool = False
     """Train as if there were no costs, and still pay them in the tests, to see what that loses."""
 
@@ -27,7 +41,7 @@ class RcnnRequest(Labelled):
     """Train a leverage-capped, multi-period policy."""
 
     kind: Literal["rcnn"]
-    """Which kind it is."""
+    """`rcnn`: train the relaxed-constraint neural network of Ni, Li and Forsyth (2024)."""
     data: DataSelection = DataSelection()
     """The data set, and the part of it to use."""
     benchmark: Weights | None = None
@@ -53,16 +67,20 @@ class RcnnRequest(Labelled):
     """Columns that the policy also sees, each from `signal_lag` periods before."""
     signal_lag: int = Field(1, ge=1, le=1000)
     """Periods by which the signals come before the return."""
+    built_in_signals: list[BuiltInSignal] = Field([], max_length=2)
+    """Signals made from the assets' returns in the last year: their `trend` and `volatility`."""
     scenarios: Scenarios = Resampled()
     """Where the paths come from."""
     regularisation: RegularisationSetting = "auto"
-    """`auto` doubts the means where the history is short for the number of assets."""
+    """`auto` trusts means, signals and serial dependence as far as the history supports them."""
     network: Network = Network()
     """The size of the network."""
     training: Training = Training()
     """How the network is fitted."""
     holdout_fraction: float = Field(0.3, ge=0, le=0.9)
-    """Share of the history, from its end, kept for the out-of-sample test; 0 turns that off."""
+    """Share of the history, from its end, kept for a test on later years; 0 turns that off."""
+    refits: Annotated[int, Field(ge=0, le=1000), AfterValidator(_none_or_enough)] | None = None
+    """Trainings on redrawn histories, behind the verdict. By default 32, or 0 with no holdout."""
     device: Device = "auto"
     """Where to train. `auto` takes a GPU only for a job that is large enough to gain from one."""
     seed: Seed | None = None

@@ -4,18 +4,25 @@ from typing import Literal
 
 from outpace.specs.base import Processor, Spec
 from outpace.specs.data import Span
-from outpace.specs.scenarios import Regularisation
+from outpace.specs.scenarios import Believed, Regularisation
 
 VerdictStatus = Literal[
-    "clear_gain", "no_gain_over_constant_mix", "no_clear_gain", "worse", "not_tested"
+    "clear_gain",
+    "no_gain_over_constant_mix",
+    "worse_than_constant_mix",
+    "no_clear_gain",
+    "worse",
+    "not_tested",
 ]
 
 
 class Verdict(Spec):
+    """Whether the policy can be expected to beat its rivals."""
+
     status: VerdictStatus
-    """What the holdout shows; `clear_gain` needs both of its intervals above 0."""
+    """`clear_gain` needs both intervals of `expected_gain` above 0, and later years that agree."""
     summary: str
-    """The outcome, in words."""
+    """The finding, in words."""
 
 
 class Fan(Spec):
@@ -39,17 +46,17 @@ class Quantiles(Spec):
     times: list[float]
     """Years from the start. Weights have one value fewer: nothing is bought at the horizon."""
     wealth: Fan
-    """In money."""
+    """The fund's wealth at each time, in money."""
     benchmark_wealth: Fan
-    """In money."""
+    """The benchmark's wealth at each time, in money."""
     wealth_ratio: Fan
     """Wealth over the benchmark's on the same path."""
     weights: dict[str, Fan]
     """By asset, as decimals."""
     terminal_wealth: list[float] | None = None
-    """Its percentiles, from the 1st to the 99th."""
+    """Percentiles of wealth at the horizon, from the 1st to the 99th."""
     benchmark_terminal_wealth: list[float] | None = None
-    """The benchmark's."""
+    """The benchmark's terminal wealth at the same percentiles."""
 
 
 class Drift(Spec):
@@ -77,11 +84,13 @@ class Evaluation(Spec):
     median_annual_return: float
     """Time-weighted, after costs."""
     benchmark_median_annual_return: float
-    """The benchmark's, as a decimal."""
+    """The benchmark's median time-weighted return, as a decimal."""
     terminal_wealth_cvar_1pct: float
     """Mean of the worst 1% of terminal wealth."""
     benchmark_terminal_wealth_cvar_1pct: float
-    """The benchmark's, in money."""
+    """Mean of the worst 1% of the benchmark's terminal wealth."""
+    constant_mix_terminal_wealth_cvar_1pct: float | None = None
+    """Mean of the worst 1% of the constant mix's terminal wealth."""
     information_ratio: float | None
     """Mean over standard deviation of terminal wealth less the benchmark's; not annualised."""
     outperformance_probability: float
@@ -89,9 +98,9 @@ class Evaluation(Spec):
     ruin_probability: float
     """Share of paths on which a loss or a withdrawal takes wealth to 0."""
     benchmark_ruin_probability: float
-    """The benchmark's."""
+    """Share of paths on which the benchmark runs out of money."""
     mean_terminal_wealth: float
-    """In money."""
+    """Mean over the paths of wealth at the horizon, in money."""
     turnover: float
     """Purchases plus sales in a year, as a multiple of wealth, after the first purchase."""
     cost_drag: float
@@ -105,7 +114,9 @@ class Evaluation(Spec):
     block_size: float | None
     """Mean block length of the resampling, in periods of the data."""
     regularisation: Regularisation
-    """What training used."""
+    """What training used. Under `auto` this is a summary, and `believed` has the parts."""
+    believed: Believed | None = None
+    """How far training trusted the history; null unless `regularisation` is `auto`."""
     training_curve: list[float]
     """Mean objective on the training batches, over equal stretches of the steps."""
     quantiles: Quantiles
@@ -113,23 +124,45 @@ class Evaluation(Spec):
 
 
 class Gain(Spec):
-    """How far the policy's objective lies below a rival's, as a share of the rival's size.
+    """How much better the policy meets its objective than a rival does. Above 0 is better.
 
-    The interval comes from resampling the holdout years. All three are null where the rival
-    scores 0, which cannot be bettered.
+    The shares are null where the rival's objective is too near 0 to divide by, and the fees where
+    a fee does not change the objective.
     """
 
     estimate: float | None
-    """As a decimal; above 0 is better than the rival."""
+    """How far the objective lies below the rival's, as a share of the rival's size."""
     low: float | None
-    """The interval's lower end, in the unit of its figure."""
+    """The lower end of that share's interval."""
     high: float | None
-    """The interval's upper end."""
+    """The upper end of that share's interval."""
     confidence: float
-    """The interval's coverage, as a decimal."""
+    """The coverage of the intervals, as a decimal."""
+    worth_bps: float | None = None
+    """The yearly fee, in basis points, that would use the gain up."""
+    worth_bps_low: float | None = None
+    """The lower end of that fee's interval."""
+    worth_bps_high: float | None = None
+    """The upper end of that fee's interval."""
+
+
+class ExpectedGain(Spec):
+    """What the stored policy should gain in a future like the whole history.
+
+    The optimism of testing it on its own history, as measured by refits, is taken off.
+    """
+
+    over_benchmark: Gain
+    """Over holding the benchmark."""
+    over_constant_mix: Gain
+    """Over the best constant weights under the same limits and costs."""
+    refits: int
+    """How many redrawn histories it was trained on again."""
 
 
 class Holdout(Evaluation):
+    """A policy trained on the earlier years, on paths from the later years alone."""
+
     gain_over_benchmark: Gain
     """Over holding the benchmark, as a share of its objective."""
     gain_over_constant_mix: Gain
@@ -138,9 +171,9 @@ class Holdout(Evaluation):
 
 class RcnnResult(Spec):
     kind: Literal["rcnn"] = "rcnn"
-    """Which kind it is."""
+    """`rcnn`: the kind of job that gave this result."""
     verdict: Verdict
-    """What the out-of-sample test shows."""
+    """Whether the policy can be expected to beat its rivals."""
     warnings: list[str]
     """What to know before relying on the figures."""
     policy: str
@@ -149,6 +182,8 @@ class RcnnResult(Spec):
     """What to buy at the start, by asset, as decimals."""
     device: Processor = "cpu"
     """Where the job ran."""
+    expected_gain: ExpectedGain | None = None
+    """What the verdict rests on; null without refits."""
     holdout: Holdout | None
     """The same recipe, trained without the last years and tested on paths from those alone."""
     resampled: Evaluation

@@ -85,7 +85,7 @@ Scenarios = Annotated[
 
 
 class Regularisation(Spec):
-    """Doubt about the history's means, applied to the training paths only."""
+    """Shrinkage of the history's means by given amounts, on the training paths only."""
 
     shrinkage: float = Field(0, ge=0, le=1)
     """How far each asset's mean moves towards what its beta to the benchmark implies."""
@@ -95,3 +95,25 @@ class Regularisation(Spec):
 
 _Preset = Literal["auto", "none"]
 RegularisationSetting = Annotated[_Preset | Regularisation, by_shape(_Preset, Regularisation)]
+
+
+class SignalBelief(Spec):
+    """The shares, from 0 to 1, of a signal's effects in the history that training believed."""
+
+    on_returns: float
+    """Of its effect on expected returns."""
+    on_volatility: float
+    """Of its effect on volatility."""
+
+
+class Believed(Spec):
+    """How far `regularisation: auto` trusted the history. Each share runs from 0 to 1."""
+
+    means: float
+    """The share that was kept of the differences between the assets' mean returns."""
+    serial_dependence: float
+    """How far the evidence supports the serial dependence that `scenarios.block_size` keeps."""
+    block_size: float
+    """That of the training paths: `scenarios.block_size` to the power `serial_dependence`."""
+    signals: dict[str, SignalBelief]
+    """By signal."""

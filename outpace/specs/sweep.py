@@ -8,7 +8,7 @@ from outpace.specs.base import Labelled, Name, Spec
 from outpace.specs.data import DataSelection
 from outpace.specs.problem import Problem
 from outpace.specs.rcnn import RcnnRequest
-from outpace.specs.rcnn_result import Gain, VerdictStatus
+from outpace.specs.rcnn_result import ExpectedGain, Gain, VerdictStatus
 
 
 class SweepRequest(Labelled):
@@ -79,9 +79,11 @@ class Run(Spec):
     error: Problem | None = None
     """Why it failed."""
     verdict: VerdictStatus | None = None
-    """What its holdout shows."""
+    """The status of its verdict."""
     policy: str | None = None
     """Id of the stored policy."""
+    expected_gain: ExpectedGain | None = None
+    """What its verdict rests on."""
     holdout: HoldoutHeadline | None = None
     """Its out-of-sample figures."""
     resampled: Headline | None = None

@@ -58,6 +58,7 @@ def test_the_rivals_match_their_closed_forms(history, quick_job, beta, max_long)
         "objective": {"type": "cumulative_deviation", "beta": beta},
         "constraints": {"max_long": max_long},
         "scenarios": {"block_size": 1, "test_paths": 400_000},
+        "regularisation": "none",
         "holdout_fraction": 0,
     }
     found = outpace.run(quick_job, history).result.resampled

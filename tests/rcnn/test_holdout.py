@@ -33,7 +33,7 @@ def test_the_holdout_does_not_change_the_stored_policy(history, quick_job):
 
 @pytest.mark.parametrize(
     ("later_edge", "status"),
-    [(0.004, "no_gain_over_constant_mix"), (0, "no_clear_gain"), (-0.004, "worse")],
+    [(0.004, "no_gain_over_constant_mix"), (0, "no_clear_gain"), (-0.004, "no_clear_gain")],
 )
 def test_the_verdict_follows_what_became_of_an_edge(history, quick_job, later_edge, status):
     noise = np.random.default_rng(1).normal(0, 0.004, 240)
@@ -48,7 +48,9 @@ def test_the_verdict_follows_what_became_of_an_edge(history, quick_job, later_ed
     )
     assert gain.low < gain.estimate < gain.high
     assert result.verdict.status == status
-    assert result.warnings[0] == result.verdict.summary
+    assert result.verdict.summary.startswith("The later years were worse") == (later_edge <= 0)
+    assert (gain.high < 0) == (later_edge < 0)
+    assert result.verdict.summary in result.warnings
     assert list(result.model_dump())[:2] == ["kind", "verdict"]
 
 
@@ -66,7 +68,8 @@ def test_more_test_paths_do_not_narrow_the_interval(history, quick_job):
     quick_job["scenarios"]["test_paths"] = 100_000
     many = outpace.run(quick_job, history).result.holdout
     assert many.objective_stderr < few.objective_stderr / 5
-    assert many.gain_over_benchmark.low == few.gain_over_benchmark.low
+    narrow, wide = (each.gain_over_benchmark for each in (many, few))
+    assert narrow.high - narrow.low == pytest.approx(wide.high - wide.low, rel=0.1)
 
 
 def test_the_interval_covers_the_true_gain(quick_job):
@@ -81,16 +84,16 @@ def test_the_interval_covers_the_true_gain(quick_job):
         "objective": {"type": "cumulative_deviation", "beta": beta},
         "horizon_years": 1,
         "training": {"steps": 20},
+        "refits": 16,
     }
     covered = []
     for seed in range(60):
         stocks = np.random.default_rng(seed).normal(mean, volatility, 800)
         history = pd.DataFrame({"stocks": stocks, "cash": 0.0})
-        gain = outpace.run(
-            quick_job, history, periods_per_year=12
-        ).result.holdout.gain_over_benchmark
-        covered.append(gain.low < truth < gain.high)
-    assert np.mean(covered) >= 0.88
+        result = outpace.run(quick_job, history, periods_per_year=12).result
+        gains = result.holdout.gain_over_benchmark, result.expected_gain.over_benchmark
+        covered.append([each.low < truth < each.high for each in gains])
+    assert np.mean(covered, axis=0).min() >= 0.88
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,8 @@ def test_the_unit_of_money_changes_no_weight(history, quick_job):
     )
     assert large.opening_weights == small.opening_weights
     assert large.resampled.quantiles.weights == small.resampled.quantiles.weights
-    assert large.verdict == small.verdict
+    assert large.verdict.status == small.verdict.status
+    assert large.expected_gain == small.expected_gain
     assert large.resampled.objective == pytest.approx(small.resampled.objective * 2.3e7**2)
 
 
@@ -67,7 +68,7 @@ def test_progress_only_rises_and_names_its_stages(history, quick_job):
     shares, stages = zip(*reports, strict=True)
     assert list(shares) == sorted(shares)
     assert (shares[0], shares[-1]) == (0, 1)
-    assert {"holdout: training", "all history: testing"} <= set(stages)
+    assert {"training", "testing", "holdout"} <= set(stages)
 
 
 def test_the_callers_torch_settings_are_neither_needed_nor_changed(history, quick_job):

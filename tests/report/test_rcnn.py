@@ -9,11 +9,14 @@ FEW_PATHS = {"train_paths": 2000, "test_paths": 1000}
 UNTESTED = {"holdout_fraction": 0}
 
 
-def test_it_leads_with_the_holdout_and_sets_the_resampled_figures_beside_it(history, quick_job):
+def test_it_leads_with_the_expected_gain_and_sets_both_tests_beside_it(history, quick_job):
     outcome = outpace.run(quick_job, history)
     result, reading = outcome.result, Reading.of(outcome)
     assert result.verdict.summary.startswith(reading.verdict.headline)
-    assert "Jan 2014 to Dec 2019" in reading.verdict.detail
+    assert "2014-01 to 2019-12" in reading.verdict.detail
+    expected = result.expected_gain.over_benchmark.worth_bps
+    assert reading.tiles["Gain over the benchmark"] == f"{expected:.0f} bp a year"
+    assert len(reading.rows("The evidence")) >= 4
     assert result.verdict.summary not in reading.report.warnings
     median = shown(reading.tiles["Median annual return"])
     assert median == pytest.approx(result.holdout.median_annual_return, abs=5e-4)

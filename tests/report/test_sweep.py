@@ -46,7 +46,7 @@ def test_the_verdict_counts_the_clear_gains_among_the_tested_runs(quick_job, run
     results = [run | {"verdict": {"status": each}} for each in ("clear_gain", "worse")]
     endings = [sweep.FinishedRun(None, each) for each in (*results, untested)]
     reading = reading_of(quick_job, {"holdout_fraction": [0.3, 0.4, 0]}, endings)
-    assert reading.verdict.headline == "A clear gain out of sample in 1 of 2 tested runs"
+    assert reading.verdict.headline == "A clear gain in 1 of 2 tested runs"
     assert shown(reading.tiles["Worse"]) == 1
     alone = reading_of(quick_job, {"holdout_fraction": [0]}, endings[2:])
     assert alone.verdict.headline == "Not tested out of sample"
@@ -65,6 +65,6 @@ def test_the_largest_sweeps_show_every_run(quick_job, run, sizes):
     vary = {name: list(range(1, size + 1)) for name, size in zip(fields, sizes, strict=False)}
     reading = reading_of(quick_job, vary, [sweep.FinishedRun(None, run)] * 200)
     assert len({row[0] for row in reading.rows("Every run")}) == 200
-    chart = reading.charts("Gains out of sample")["Gain over the benchmark"]
+    chart = reading.charts("Gains")["Gain over the benchmark"]
     assert sum(len(drawn(chart, each.name)) for each in chart.series) == 200
     assert len(chart.x.ticks) <= 12

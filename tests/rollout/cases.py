@@ -93,7 +93,7 @@ class Case:
         *_, deviations, expected = replace(
             self, d_wealth=0 * self.d_wealth, d_deviations=shares
         ).oracle()
-        return (loss, gradient.cpu().numpy()), ((shares * deviations).sum(), expected)
+        return (loss.item(), gradient.cpu().numpy()), ((shares * deviations).sum(), expected)
 
     def oracle(self):
         network, calendar, costs = (

@@ -30,7 +30,7 @@ def test_ruin_is_final_whatever_is_paid_in_later():
 
 def test_costs_fall_on_drifted_weights():
     wealth, _, recording = hold([0.5, 0.5], [[0.1, -0.1], [0, 0]])
-    assert recording.traded[:, 0] == pytest.approx([1, 0.1])
+    assert recording.read("traded")[:, 0, 0] == pytest.approx([1, 0.1])
     wealth, _, _ = hold([0.5, 0.5], [[0.1, -0.1], [0, 0]], trading=0.002)
     assert wealth[2] / wealth[1] == pytest.approx(1 - 0.002 * 0.1)
 
@@ -44,7 +44,7 @@ def test_fees_come_out_of_the_money_invested():
 def test_the_borrow_fee_falls_on_shorts():
     wealth, _, recording = hold([1.3, -0.3], [[0, 0]], borrow=np.array([0.5, 0.003]))
     assert 100 - wealth[1] == pytest.approx(0.09)
-    assert recording.paid[0, 0] == pytest.approx(0.0009)
+    assert recording.read("paid")[0, 0, 0] == pytest.approx(0.0009)
 
 
 def test_the_management_fee_accrues_by_the_step():

@@ -6,14 +6,27 @@ from unittest.mock import patch
 import numba
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from outpace.compute import cpu
-from outpace.rcnn.network import right_inverse
+from outpace.mandate.objectives import build_loss
+from outpace.rcnn.network import PolicyNetwork, right_inverse
 from outpace.rollout.allocation import allocate
 from outpace.rollout.layout import Architecture
-from tests.rollout.cases import EXTRAS, RUNS, SHAPES, assert_close, make_case, plain_calendar
+from outpace.rollout.passes import Rollout
+from outpace.scenarios.paths import Paths
+from outpace.specs.objectives import Cumulative, MeanCvar
+from tests.rollout.cases import (
+    EXTRAS,
+    RUNS,
+    SHAPES,
+    as_paths,
+    assert_close,
+    make_case,
+    plain_calendar,
+)
 
 SMALL = {"assets": 4, "hidden": [6], "max_long": 1.3, "steps": 10, "paths": 70, "volatility": 0.05}
 ANY_CASE = st.builds(
@@ -116,3 +129,24 @@ def test_arrays_of_the_wrong_shape_never_reach_the_unchecked_kernel():
     ):
         with pytest.raises(ValueError, match=cause):
             broken.kernel(np.float32)
+
+
+@pytest.mark.parametrize("paths", [64, 70])
+def test_policies_in_one_launch_get_the_bits_that_they_get_alone(paths):
+    """Six policies on two sets of paths, in three funds."""
+    cases = [
+        make_case(seed, **SMALL | {"paths": paths}, extras=["trading", "holdings", "flows"])
+        for seed in range(6)
+    ]
+    parameters = torch.tensor(np.array([each.parameters for each in cases]), dtype=torch.float32)
+    sets = [as_paths(each.returns, np.float32) for each in cases[:2]]
+    stacked = Paths(torch.cat([each.returns for each in sets]), paths, 2)
+    network = PolicyNetwork(Rollout.stack([each.rollout for each in cases[:3]]), parameters)
+    for objective in Cumulative(), MeanCvar(type="mean_cvar"):
+        loss = build_loss(objective, np.arange(11) / 12, 1)
+        losses, gradients = network.loss_and_gradient(loss, stacked)
+        for at in range(6):
+            alone = PolicyNetwork(cases[at // 2].rollout, parameters[at])
+            own, gradient = alone.loss_and_gradient(loss, sets[at // 3])
+            assert losses[at].item() == pytest.approx(own.item(), rel=1e-12)
+            assert gradients[at].equal(gradient)

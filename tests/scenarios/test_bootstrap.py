@@ -2,12 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from arch.bootstrap import optimal_block_length
 from scipy import signal, stats
 
 from outpace.scenarios.block_size import estimate_block_size
 from outpace.scenarios.blocks import resample_rows
-from outpace.scenarios.bootstrap import Bootstrap
+from outpace.scenarios.bootstrap import Bootstrap, Bootstraps, Residuals
 
 ROWS = 50
 
@@ -87,18 +88,32 @@ def test_a_step_carries_the_signal_of_its_first_row():
     assert (drawn[:, :, 2] == rows_drawn(numbered(3, 10), count=70)[:, [0, 4, 9]]).all()
 
 
-def test_redrawn_histories_keep_the_block_length_and_vary_as_samples_do():
-    scenarios = numbered(4, 30, rows=400)
-    histories = scenarios.redraw_history(5, 300)
-    rows = np.vstack([rows_drawn(each, key, 64) for key, each in enumerate(histories)])
-    assert (rows[:, 1:] == rows[:, :-1] + 1).mean() == pytest.approx(0.75, abs=0.01)
-
-    noise = np.random.default_rng(1).normal(size=(400, 2)).astype(np.float32)
-    means = [
-        each.history.mean(axis=0)
-        for each in replace(scenarios, history=noise).redraw_history(5, 300)
+def test_each_set_of_a_launch_is_what_its_bootstrap_draws_alone():
+    noise = np.array([[0.1], [0.2]])
+    members = [
+        replace(
+            numbered(size, 9, rows), benchmark=np.array(mix), mean_noise=noise, replicate=stream
+        )
+        for size, rows, mix, stream in ((1, 30, [1, 0], 0), (4, 50, [0, 1], 0), (4, 50, [0, 1], 1))
     ]
-    assert np.std(means, axis=0) == pytest.approx(1 / 20, rel=0.25)
+    alone = [each.draw(1, 70, 5).returns for each in members]
+    assert Bootstraps(members).draw(1, 70, 5).returns.equal(torch.cat(alone))
+    assert (alone[1] == alone[2]).float().mean() < 0.01
+
+
+def test_residuals_are_drawn_apart_and_added_at_the_rows_scale():
+    numbers = np.arange(ROWS)
+    table = np.column_stack([1000 * numbers, numbers, 1 + numbers % 2])
+    apart = Bootstrap(
+        table, 1, np.ones(1), 10, np.arange(41), residuals=Residuals(numbers[:, None], 2)
+    )
+    returns, _, rows = flat(apart.draw(1, 3000)).transpose(2, 0, 1)
+    shocks = (returns - 1000 * rows) / (1 + rows % 2)
+    assert set(shocks.ravel()) == set(numbers)
+    assert np.corrcoef(rows.ravel(), shocks.ravel())[0, 1] == pytest.approx(0, abs=0.02)
+    for drawn, block_size in (rows, 10), (shocks, 2):
+        goes_on = drawn[:, 1:] == (drawn[:, :-1] + 1) % ROWS
+        assert goes_on.mean() == pytest.approx(1 - (1 - 1 / ROWS) / block_size, abs=0.005)
 
 
 def test_block_size_follows_the_assets_that_carry_the_risk():

@@ -1,4 +1,4 @@
-"""Parametric scenarios and doubted means, against their moments."""
+"""Parametric scenarios and shrunk means, against their moments."""
 
 import numpy as np
 import pandas as pd
@@ -85,22 +85,14 @@ def test_shrinkage_takes_away_only_what_beta_does_not_explain(lucky):
 
 def test_each_path_keeps_its_own_means_throughout(lucky):
     plain = Bootstrap(lucky.history, 4, lucky.benchmark, 1, np.arange(4))
-    doubted = regularisation.regularise(plain, Regularisation(mean_noise=2))
-    moved = doubted.draw(1, 20_000).returns - plain.draw(1, 20_000).returns
+    shrunk = regularisation.regularise(plain, Regularisation(mean_noise=2))
+    moved = shrunk.draw(1, 20_000).returns - plain.draw(1, 20_000).returns
     shifts = untile(moved.numpy(), 20_000)
     np.testing.assert_allclose(shifts[0], shifts[2], atol=1e-7)
     assert shifts[0].std(axis=1) == pytest.approx([0, 0, 0, 2 * 0.02 / 200**0.5, 0], abs=6e-5)
 
 
-def test_auto_leaves_a_long_history_alone_and_reports_its_choice(history, quick_job):
-    assert regularisation.choose(assets=4, years=67) == Regularisation()
-    assert regularisation.choose(assets=49, years=31) == Regularisation(shrinkage=0.8, mean_noise=2)
-    result = outpace.run(quick_job, history).result
-    assert result.resampled.regularisation == Regularisation()
-    assert result.holdout.regularisation == regularisation.choose(3, 14) != Regularisation()
-
-
-def test_doubt_helps_where_every_edge_is_luck(quick_job):
+def test_shrinkage_helps_where_every_edge_is_luck(quick_job):
     random = np.random.default_rng(0)
     returns = random.normal(0.006, 0.04, (400, 1)) + random.normal(0, 0.04, (400, 20))
     history = pd.DataFrame(returns).add_prefix("S")
@@ -110,13 +102,13 @@ def test_doubt_helps_where_every_edge_is_luck(quick_job):
         "scenarios": {"test_paths": 5000},
     }
     quick_job["training"] = {"steps": 150}
-    plain, doubted = (
+    plain, shrunk = (
         outpace.run(
             quick_job | {"regularisation": each}, history, periods_per_year=12
         ).result.holdout
         for each in ("none", "auto")
     )
-    assert doubted.objective < 0.8 * plain.objective
+    assert shrunk.objective < 0.8 * plain.objective
 
 
 @pytest.mark.parametrize("mirrored", [False, True])

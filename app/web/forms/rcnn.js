@@ -2,7 +2,7 @@
 
 import { fold } from "../dom.js";
 import { leverage } from "../words.js";
-import { fixed, number, numbers, select, someNames, weights } from "./controls.js";
+import { fixed, number, numbers, select, someNames, someOf, weights } from "./controls.js";
 import { field, fields, scope, when } from "./form.js";
 import { gapFields, likelyBenchmark, moneyFields, rebalancing, seedField, selectionFields, tradingCost, yearsIn } from "./shared.js";
 
@@ -51,10 +51,12 @@ function more(dataset) {
   return fold("More settings", fields(
     selectionFields(dataset, "Untick an index that only serves as the benchmark."),
     dataset.signals.length > 0 && field("/signals", "Signals that it may see", someNames(dataset.signals), { wide: true }),
+    field("/built_in_signals", "Signals from the last year's returns", someOf([["trend", "Trend"], ["volatility", "Volatility"]])),
     rebalancing(dataset, dataset.periods_per_year > 12 ? "Usual: monthly" : "Every period"),
     field("/constraints/max_weight", "Largest weight", number("", "%", { placeholder: "No limit" }), { blamedFor: "/constraints" }),
     moneyFields(),
     field("/holdout_fraction", "Held out for the test", number(100 * HOLDOUT, "% of history")),
+    field("/refits", "Refits behind the verdict", number("", "", { placeholder: "32" })),
     field("/training/steps", "Training", select(thoroughness)),
     field("/scenarios/test_paths", "Test paths", number("", "", { placeholder: "100000" })),
     seedField(),

@@ -2,7 +2,7 @@
 
 import { get, path, post, send } from "../api.js";
 import { action, address, div, drawing, facts, fill, heading, link, note, notice, save, section, table } from "../dom.js";
-import { byName, checkbox, number, required } from "../forms/controls.js";
+import { byName, checkbox, number, numbers, required } from "../forms/controls.js";
 import { field, fields, form, scope, when } from "../forms/form.js";
 import { amount, counted, percent, period, policyTitle } from "../words.js";
 
@@ -53,6 +53,8 @@ export async function policyView(signal, id) {
   };
   const asking = form({ label: "Get the allocation", submit }, fields(
     policy.initial_wealth > 0 && field("/initial_wealth", "Wealth at the start", number(policy.initial_wealth), { hint: "In your own money." }),
+    policy.built_in_signals?.length > 0 && policy.assets.map((name) =>
+      field(["past_returns", name], `Last year's returns of ${name}`, numbers("", "%", "Oldest first"), { wide: true, blamedFor: "/past_returns" })),
     scope("/states/0",
       isDynamic && stateFields(policy, orders.read),
       field(null, "", orders, { wide: true }),

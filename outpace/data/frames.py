@@ -6,7 +6,7 @@ from outpace.data.building import as_panel, finished, require_values
 from outpace.data.panel import Panel
 from outpace.data.reading.columns import Part
 from outpace.data.reading.dataframes import frame_table
-from outpace.data.reading.figures import Figures, wide_figures
+from outpace.data.reading.figures import Figures, read_figures
 from outpace.data.reading.headers import Heading
 from outpace.data.reading.timeline import read_timeline
 from outpace.data.reading.words import units_in
@@ -33,5 +33,5 @@ def frame_figures(frame: pd.DataFrame, options: ReadOptions) -> Figures:
     headings += [
         Heading(name, "", frozenset(units_in(name) - {"percent"})) for name in names.values()
     ]
-    part = Part(grid, headings, time, [*names])
-    return wide_figures(part, read_timeline(grid, time, options), names, options)
+    part = Part(grid, headings, read_timeline(grid, time, options), options, [*names])
+    return read_figures(part, names)

@@ -273,3 +273,7 @@ def test_aligned_names_may_have_a_space_in_them():
 def test_a_stray_quotation_mark_swallows_no_rows():
     text = FRAME.assign(note=["Xone", "two", "threeX"]).to_csv().replace("X", '"')
     assert "Row 2 opens a quotation mark" in refusal(text)[1]
+
+
+def test_dashes_under_the_names_of_undated_returns_are_no_period():
+    assert len(read("a,b\n-,-\n0.01,0.02\n-,-\n0.03,0.04", periods_per_year=12)) == 3

@@ -1,14 +1,17 @@
 """Parquet files and DataFrames, whose cells have types."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet
 
 from outpace.data.archives import Allowance
-from outpace.data.reading.grid import Cells, Grid, Table, as_cells, as_text, require_grid_size
+from outpace.data.reading.grid import Grid, Table, as_cells, as_text, require_grid_size
 from outpace.errors import InvalidDataError, name_some
+
+_MOST_CHARACTERS = 500_000_000
 
 
 def load_parquet(content: bytes, allowance: Allowance) -> pd.DataFrame:
@@ -44,25 +47,18 @@ def frame_table(frame: pd.DataFrame) -> Table:
         [*(level.name for level in levels), *names.get_level_values(at)]
         for at in range(names.nlevels)
     )
-    height, width = len(frame), header.width
-    floats, texts = np.full((height, width), np.nan, order="F"), [as_cells([None])]
-    places, size = np.zeros((height, width + 1), np.int32), 0
+    shape, size = (len(frame), header.width), 0
+    floats, places = np.full(shape, np.nan, order="F"), np.zeros(shape, np.int32)
+    texts: list[str | None] = [None]
     for at, column in enumerate([*levels, *(cells for _, cells in frame.items())]):
         if column.dtype.kind == "f" and at >= len(levels):
             floats[:, at] = column.to_numpy(np.float64, na_value=np.nan)
-        else:
-            cells, codes = _as_text(column)
-            places[:, at] = codes + sum(map(len, texts))
-            texts.append(cells)
-            if (size := size + pc.binary_length(cells).to_numpy()[codes].sum()) > 2**30:
-                raise InvalidDataError("The table holds more than the limit of 1 GiB of text.")
-    flat = pa.concat_arrays(texts).take(places.ravel())
-    starts, rows = np.arange(height + 1) * (width + 1), np.arange(height)
-    return Table(header.texts(), Grid([flat], starts, rows, width, "", floats))
-
-
-def _as_text(column: "pd.Series[float] | pd.Index") -> tuple[Cells, np.ndarray]:
-    """The different cells, and which each row has. Whole numbers may be dates or ids."""
-    codes, values = pd.factorize(column)
-    cells = as_cells([*map(as_text, values), ""])
-    return cells, np.where(codes < 0, len(values), codes)
+        else:  # Whole numbers may be dates or ids, so they are text too.
+            codes, values = pd.factorize(column)
+            places[:, at] = np.where(codes < 0, 0, codes + len(texts))
+            texts += (own := [*map(as_text, values)])
+            if (size := size + np.array([*map(len, own), 0])[codes].sum()) > _MOST_CHARACTERS:
+                raise InvalidDataError(
+                    f"The table has over {_MOST_CHARACTERS:,} characters of text."
+                )
+    return Table(header.texts(), replace(Grid.of_places(as_cells(texts), places), floats=floats))

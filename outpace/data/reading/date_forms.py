@@ -7,10 +7,10 @@ from functools import cache, lru_cache
 
 import numpy as np
 from babel.dates import get_day_names, get_month_names
-from numpy.typing import NDArray
 
 from outpace.data.dates import Dates, infer_frequency
-from outpace.data.reading.time_zones import clock_of, local_days
+from outpace.data.reading.grid import Floats, Indices
+from outpace.data.reading.time_zones import Reading, clock_of, local_days
 from outpace.data.reading.words import plain
 from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError
@@ -18,6 +18,7 @@ from outpace.errors import InvalidDataError
 _ORDERS = "day_first", "month_first", "year_first"
 _LANGUAGES = "en en_GB de de_AT fr es it pt nl sv da nb fi pl cs sk hu ro tr el ru uk id"
 
+NUMERIC_DATE = re.compile(r"(1[6-9]|2[01])\d\d((0[1-9]|1[0-2])(\d\d)?)?", re.ASCII)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _TIME = re.compile(r"[ t,:]+\d\d?:\d\d.*|(?<=\d{8})[ t]\d{4,6}z?$|(?<=\d)(z|[+-]\d\d:\d\d)$")
 _FILLER = re.compile(r"(?<=\d)(st|nd|rd|th)\b|\b(of|de)\b|[年月日년월일]")
@@ -26,16 +27,14 @@ _TOKEN = re.compile(r"[0-9]+|[^\W\d_]+")
 # 01.2020, or 2020.01 as a number, which makes October 2020.1.
 _MONTH_WITH_POINT = re.compile(r"[01]\d\.[12]\d{3}|[12]\d{3}\.([01]\d|1)")
 _NUMBERED_QUARTER = re.compile(r"(1[6-9]|2[01])\d\d[.:]?[1-4]")
+_YEAR_LAST = re.compile(r"(\d\d?)(\d\d)((?:19|20)\d\d)", re.ASCII)
 _NUMERAL = re.compile(r"-?[0-9]{1,19}(\.[0-9]+)?(e\+[01]\d)?")
 _ALLOWED = re.compile(r"[\w ./,'-]{5,40}")
 _GROUPED = re.compile(r"[\d,.']*[,'][\d,.']*|\d+[ .]\d+|-.*|.*-")
 
-Parts = tuple[int, int, int]
-"""Year, month and day. A year under 100 lacks its century."""
+Forms = tuple[tuple[int, int, int], ...]
+"""Year, month and day in each of `_ORDERS`. A year under 100 lacks its century."""
 _NO_DATE = (0, 0, 0)
-
-Reading = tuple[Dates, tuple[Remark, ...]]
-"""A date for each text, or NaT where it has none; and notes on what was assumed."""
 
 
 @cache
@@ -81,14 +80,15 @@ def read_dates(texts: Sequence[str], order: str | None, zone: str | None = None)
     parts = np.array([form or (_NO_DATE,) * 3 for form in forms]).reshape(-1, 3, 3)
     dates, notes = _in_one_order(parts, texts, order)
     _require_one_form(parts, texts, dates)
-    clocks = [clock_of(text[len(day) : 80]) for text, day in zip(texts, bare, strict=True)]
-    minutes, offsets = np.array(clocks).T
+    minutes, offsets = np.array(
+        [clock_of(texts[at][len(day) : 80]) for at, day in enumerate(bare)]
+    ).T
     dates, moved = local_days(dates, minutes, offsets, zone)
     return dates, notes + moved
 
 
 @lru_cache(2**16)  # Files for each ticker share their dates.
-def _forms(text: str) -> tuple[Parts, Parts, Parts] | None:
+def _forms(text: str) -> Forms | None:
     """What the label means in each of `_ORDERS`."""
     if _ISO.fullmatch(text):
         return ((int(text[:4]), int(text[5:7]), int(text[8:])),) * 3
@@ -111,36 +111,30 @@ def _forms(text: str) -> tuple[Parts, Parts, Parts] | None:
     if len(year) == 1 or len(rest) > 1 or (len(year) == 2 and not month and word != "q"):
         return None
     if month:
-        usual = int(year), month, rest[0] if rest else 1
-        return usual, usual, usual
+        return ((int(year), month, rest[0] if rest else 1),) * 3
     if not rest or word not in ("", "m", "q"):
         return None
-    only = int(year), 3 * rest[0] - 2 if word == "q" else rest[0], 1
-    return only, only, only
+    return ((int(year), 3 * rest[0] - 2 if word == "q" else rest[0], 1),) * 3
 
 
-def _three_numbers(first: str, second: str, third: str) -> tuple[Parts, Parts, Parts] | None:
+def _three_numbers(first: str, second: str, third: str) -> Forms | None:
     a, b, c = int(first), int(second), int(third)
     if len(second) > 2 or len(first) + len(third) > 6 or max(len(first), len(third)) < 2:
         return None
     if len(first) == 4:
-        return (a, b, c), (a, b, c), (a, b, c)
-    year_first = (a, b, c) if len(first) == 2 and len(third) <= 2 else _NO_DATE
-    return (
-        ((c, b, a), (c, a, b), year_first) if len(third) > 1 else (_NO_DATE, _NO_DATE, year_first)
-    )
+        return ((a, b, c),) * 3
+    year_last = ((c, b, a), (c, a, b)) if len(third) > 1 else (_NO_DATE, _NO_DATE)
+    return *year_last, (a, b, c) if len(first) == 2 and len(third) <= 2 else _NO_DATE
 
 
-def _digits(text: str) -> tuple[Parts, Parts, Parts] | None:
+def _digits(text: str) -> Forms | None:
     """YYYY, YYYYMM and YYYYMMDD, or eight digits that end in the year."""
-    if re.fullmatch(r"(1[6-9]|2[01])\d\d((0[1-9]|1[0-2])(\d\d)?)?", text, re.ASCII):
+    if NUMERIC_DATE.fullmatch(text):
         return _three_numbers(text[:4], text[4:6] or "1", text[6:] or "1")
-    if re.fullmatch(r"\d{3,4}(19|20)\d\d", text, re.ASCII):
-        return _three_numbers(text[:-6], text[-6:-4], text[-4:])
-    return None
+    return _three_numbers(*found.groups()) if (found := _YEAR_LAST.fullmatch(text)) else None
 
 
-def _counted_days(values: NDArray[np.float64], zone: str | None) -> Reading | None:
+def _counted_days(values: Floats, zone: str | None) -> Reading | None:
     """A spreadsheet's serial numbers, or seconds or parts of them since 1970."""
     largest = np.nanmax(np.abs(values))
     if 10_000 <= largest < 80_000:
@@ -155,80 +149,58 @@ def _counted_days(values: NDArray[np.float64], zone: str | None) -> Reading | No
     return dates, (Remark("The dates were read as Unix times.", False), *moved)
 
 
-def _in_one_order(parts: NDArray[np.int64], texts: Sequence[str], stated: str | None) -> Reading:
+def _in_one_order(parts: Indices, texts: Sequence[str], stated: str | None) -> Reading:
     """In the order of day, month and year that is stated, or that alone fits every date."""
     readings = {order: _dates(parts[:, at]) for at, order in enumerate(_ORDERS)}
     faults = {order: int(np.isnat(dates).sum()) for order, dates in readings.items()}
     fitting = [order for order in _ORDERS if faults[order] == min(faults.values())]
     if stated or faults[fitting[0]]:
         fitting = [stated or fitting[0]]
-    if len(fitting) > 1 and "year_first" in fitting:
-        fitting = _regular(readings, fitting, fewest=2, decisive="year_first")
     if len(fitting) > 1:
-        fitting = _regular(readings, fitting, fewest=13)
-    dates = readings[fitting[0]]
-    for other in fitting[1:]:
-        if len(differing := np.flatnonzero(readings[other] != dates)):
-            at = differing[0]
-            choices = [f"date_order={order} for {readings[order][at]}" for order in fitting]
-            raise InvalidDataError(
-                f"The date {texts[at]!r} can be read in more than one way, and the other dates do "
-                f"not settle it. Say {' or '.join(choices)}.",
-                "/date_order",
-            )
+        # The year seldom comes first in two digits, so a few rows may rule that out, or prove it.
+        regular = [order for order in fitting if _is_regular(readings[order])]
+        if regular == ["year_first"] or (regular and len(np.unique(readings[regular[0]])) > 12):
+            fitting = regular
+        elif regular and "year_first" not in regular:
+            fitting = [order for order in fitting if order != "year_first"]
+    dates, *others = (readings[order] for order in fitting)
+    if others and (differing := (np.array(others) != dates).any(axis=0)).any():
+        at = differing.argmax()
+        choices = " or ".join(f"date_order={order} for {readings[order][at]}" for order in fitting)
+        cause = f"The date {texts[at]!r} can be read in more than one way, and no other settles it."
+        raise InvalidDataError(f"{cause} Say {choices}.", "/date_order")
     years = parts[:, _ORDERS.index(fitting[0]), 0]
     if np.isnat(dates).any() or (years >= 100).all():
         return dates, ()
-    _require_under_a_century(dates)
+    months = np.unique(dates.astype("datetime64[M]")).astype(int)
+    if len(months) > 1 and 1200 - np.ptp(months) <= np.median(np.diff(months)):
+        raise InvalidDataError("The years have two digits and fill a century. Write all four.")
     note = f"Years have two digits, and were read as {dates.min()} to {dates.max()}."
     return dates, (Remark(note, False),)
 
 
-def _regular(
-    readings: dict[str, Dates], orders: list[str], fewest: int, decisive: str | None = None
-) -> list[str]:
-    """The orders that give an unbroken calendar. With `decisive`, only that one is tested."""
-    unbroken = []
-    for order in orders:
-        dates = np.unique(readings[order])
-        frequency, days = infer_frequency(dates), (dates[-1] - dates[0]).astype(int)
-        if len(dates) >= fewest and frequency and len(dates) > 0.5 * frequency * days / 365:
-            unbroken.append(order)
-    if decisive and unbroken and unbroken != [decisive]:
-        return [order for order in orders if order != decisive or order in unbroken]
-    return unbroken or orders
+def _is_regular(dates: Dates) -> bool:
+    """Whether they have a frequency, and fill most of their span at it."""
+    frequency = infer_frequency(dates := np.unique(dates))
+    return bool(frequency and len(dates) > 0.5 * frequency * np.ptp(dates).astype(int) / 365)
 
 
-def _dates(parts: NDArray[np.int64]) -> Dates:
+def _dates(parts: Indices) -> Dates:
     years, months, days = parts.T.copy()
     known = (months >= 1) & (months <= 12)
     if (short := known & (years < 100)).any():
-        years[short] = _with_centuries(years[short], months[short])
+        # A history is one run of months, so it ends where the longest break in the century begins.
+        held = np.unique(count := (years * 12 + months - 1)[short])
+        last = held[np.argmax(np.diff(held, append=held[0] + 1200))]
+        century = 2000 if 2000 + last // 12 <= date.today().year + 1 else 1900
+        years[short] += np.where(count <= last, century, century - 100)
     firsts = ((years - 1970) * 12 + months - 1).astype("datetime64[M]")
     dates = firsts.astype("datetime64[D]") + (days - 1)
     real = known & (dates.astype("datetime64[M]") == firsts) & (years >= 1600) & (years < 2200)
     return np.where(real, dates, np.datetime64("NaT", "D"))
 
 
-def _with_centuries(years: NDArray[np.int64], months: NDArray[np.int64]) -> NDArray[np.int64]:
-    """A history is one run of months, so it ends where the longest break in the century begins."""
-    count = years * 12 + months - 1
-    held = np.unique(count)
-    last = held[np.argmax(np.diff(held, append=held[0] + 1200))]
-    century = 2000 if 2000 + last // 12 <= date.today().year + 1 else 1900
-    return np.asarray(years + np.where(count <= last, century, century - 100))
-
-
-def _require_under_a_century(dates: Dates) -> None:
-    months = np.unique(dates.astype("datetime64[M]")).astype(int)
-    if len(months) > 1 and 1200 - (months[-1] - months[0]) <= np.median(np.diff(months)):
-        raise InvalidDataError(
-            "The years have two digits and fill a century, so the first is unknown. Write them "
-            "with four digits."
-        )
-
-
-def _require_one_form(parts: NDArray[np.int64], texts: Sequence[str], dates: Dates) -> None:
+def _require_one_form(parts: Indices, texts: Sequence[str], dates: Dates) -> None:
     """A spreadsheet set for another country swaps the dates that it can, and leaves the rest."""
     fixed = (parts[:, 0] == parts[:, 2]).all(axis=1) & (parts[:, 0, 0] >= 100)
     steps = np.diff(dates).astype(int)

@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
@@ -18,7 +19,7 @@ from outpace.data.reading.grid import Cells, Grid, mask, matches, on_threads, re
 from outpace.errors import InvalidDataError
 
 _BLOCK_CHARACTERS = 2**20
-_MOST_SPACED_ROWS = 1_000_000
+_MOST_SPACED_ROWS = 2_000_000
 _ROW_END = "\n\0\n"  # Decoded text has no NUL of its own.
 
 _DECLARED = re.compile(r'"?sep=([\t !#-~])', re.IGNORECASE)
@@ -28,12 +29,8 @@ _REST_OF_QUOTED_ROW = re.compile(r'[^"]*+"(?:[^"\r\n]|"[^"]*+")*+(?:\r\n?|\n|\Z)
 _SWALLOWED_ROW = r"\x00\n\d[\d./-]{5,}\n"
 
 _READING = csv.ReadOptions(use_threads=False, block_size=2**30, column_names=["cell"])
-_CONVERTING = csv.ConvertOptions(
-    check_utf8=False,
-    column_types={"cell": pa.string()},
-    null_values=["\0"],
-    strings_can_be_null=True,
-)
+_TYPES = {"column_types": {"cell": pa.string()}, "check_utf8": False}
+_CONVERTING = csv.ConvertOptions(**_TYPES, null_values=["\0"], strings_can_be_null=True)
 
 
 def text_grid(text: str) -> Grid:
@@ -42,12 +39,13 @@ def text_grid(text: str) -> Grid:
     if separator == " ":
         text, separator = _with_tabs(text), "\t"
     blocks: list[Cells] = []
+    count = 0
     for cells, broken in on_threads(lambda at: _parse(text[at], separator), [*_blocks(text)]):
         if broken is not None:
             row = sum(each.null_count for each in [*blocks, cells[:broken]]) + 1
             raise InvalidDataError(f"Row {row} opens a quotation mark that it never closes.")
         blocks.append(cells)
-        if sum(len(each) - each.null_count for each in blocks) > MOST_CELLS:
+        if (count := count + len(cells) - cells.null_count) > MOST_CELLS:
             raise InvalidDataError(f"The file has more than the limit of {MOST_CELLS:,} cells.")
     return Grid.of_blocks(blocks)
 
@@ -68,16 +66,15 @@ def _parse(text: str, separator: str) -> tuple[Cells, int | None]:
     """The cells, and which of them, if any, has a quotation mark that runs on into other rows."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines = (text.removesuffix("\n") + "\n").replace("\n", _ROW_END).replace(separator, "\n")
-    if '"' in lines:
-        lines = re.sub(r'\n +"', '\n"', lines)
-    parsing = csv.ParseOptions(
-        delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
-    )
-    cells = csv.read_csv(pa.BufferReader(lines.encode()), _READING, parsing, _CONVERTING)[0].chunk(
-        0
-    )
-    if '"' not in lines or not mask(pc.match_substring(cells, "\n")).any():
+    if '"' in text:
+        text = re.sub(f'{re.escape(separator)} +"', lambda _: f'{separator}"', text)
+    rows = (text if text.endswith("\n") else text + "\n").replace("\n", _ROW_END)
+    octets, code = np.frombuffer(rows.encode(), np.uint8), ord(separator)
+    # Each separator becomes a line feed. This is several times as quick as `replace`.
+    lines = pa.py_buffer(octets ^ (octets == code).view(np.uint8) * np.uint8(code ^ ord("\n")))
+    parse = csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False)
+    cells = csv.read_csv(pa.BufferReader(lines), _READING, parse, _CONVERTING)[0].chunk(0)
+    if '"' not in text or not mask(pc.match_substring(cells, "\n")).any():
         return cells, None
     broken = matches(cells, _SWALLOWED_ROW)
     broken[-1] = cells[-1].is_valid
@@ -106,7 +103,7 @@ def _separator(lines: list[str]) -> str:
 
 def _with_tabs(text: str) -> str:
     """A gap between aligned columns cannot be seen, so every row of figures must be full."""
-    require_grid_size(text.count("\n") + text.count("\r"), 1, 2 * _MOST_SPACED_ROWS)
+    require_grid_size(text.count("\n") + text.count("\r"), 1, _MOST_SPACED_ROWS)
     lines = [line.strip() for line in text.splitlines()]
     rows = [re.findall(r'"[^"]*"|[^ \t]+', line) for line in lines]
     widths = Counter(len(cells) for cells in rows if cells and cells[0][:1].isdigit())

@@ -24,10 +24,11 @@ _CELLS_A_TASK = 2**17
 _PADDING = " \t\r\n\"'\xa0\u202f\u2009\u3000\u200b\u200e\u200f\ufeff\x1a"
 
 T = TypeVar("T")
-Cells = Any
-"""An Arrow array of strings."""
+Cells = Any  # An Arrow array of strings.
+Columns = Sequence[int] | None  # Positions of columns, or None for all.
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Grid:
     rows: Indices
     width: int
     name: str = ""
-    floats: NDArray[np.float64] | None = None
+    floats: Floats | None = None
     _encoded: dict[int, tuple[Cells, Indices]] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -66,6 +67,14 @@ class Grid:
         cells = [cell for row in rows for cell in (*map(as_text, row), None)]
         return cls.of_blocks([as_cells(cells)], clean_name(name))
 
+    @classmethod
+    def of_places(cls, cells: Cells, places: NDArray[Any], name: str = "") -> "Grid":
+        """The grid whose row r has `cells[places[r, c]]` in column c. A null there is a float."""
+        height, width = places.shape
+        ended = np.pad(places, [(0, 0), (0, 1)], constant_values=len(cells)).ravel()
+        block = pa.concat_arrays([cells, as_cells([None])]).take(ended)
+        return cls([block], np.arange(height + 1) * (width + 1), np.arange(height), width, name)
+
     def __len__(self) -> int:
         return len(self.rows)
 
@@ -78,7 +87,7 @@ class Grid:
 
     def raw(self, columns: Sequence[int]) -> Cells:
         """The cells of `columns` as they were written, row after row. A float is null."""
-        starts, ends = self.starts[self.rows], self.starts[self.rows + 1] - 1
+        starts, ends = self.starts.take(self.rows), self.starts[1:].take(self.rows) - 1
         places = np.minimum(starts[:, None] + np.asarray(columns, np.intp), ends[:, None])
         offsets = np.cumsum([0, *map(len, self.blocks)])
         cuts = np.searchsorted(starts, offsets)
@@ -88,16 +97,20 @@ class Grid:
         ]
         return pa.concat_arrays(pieces or [as_cells([])])
 
-    def cells(self, columns: Sequence[int] | None = None) -> Cells:
+    def cells(self, columns: Columns = None) -> Cells:
         """The cells of `columns`, or of all, as trimmed text, row after row."""
         columns = range(self.width) if columns is None else columns
         return trimmed(self._with_floats(columns))
 
-    def texts(self, columns: Sequence[int] | None = None) -> list[list[str]]:
+    def texts(self, columns: Columns = None) -> list[list[str]]:
         """The same cells as a list for each row, fit for names and messages."""
-        cells = [*map(clean_name, self.cells(columns).to_pylist())]
-        width = len(cells) // max(len(self), 1)
-        return [cells[row * width : (row + 1) * width] for row in range(len(self))]
+        rows = self.test(lambda cells: cells.to_numpy(zero_copy_only=False), columns=columns)
+        return [[*map(clean_name, row)] for row in rows]
+
+    def test(self, test: Callable[..., Any], *rest: str, columns: Columns = None) -> NDArray[Any]:
+        """What `test(cells, *rest)` says of each cell, as an array (rows, columns)."""
+        width = self.width if columns is None else len(columns)
+        return np.reshape(test(self.cells(columns), *rest), (len(self), width))
 
     def encoded(self, column: int) -> tuple[Cells, Indices]:
         """A column's different cells in the order that they come, and which one each row has."""
@@ -113,7 +126,7 @@ class Grid:
         require_grid_size(len(cells), 1, 2_000_000)
         merged: dict[str, int] = {}
         recoded = [merged.setdefault(clean_name(text), len(merged)) for text in cells.to_pylist()]
-        return list(merged), np.array(recoded, np.intp)[codes]
+        return list(merged), np.array(recoded, np.intp).take(codes)
 
     def in_parts(self, work: Callable[[slice], T], width: int) -> list[T]:
         """Calls `work` with one slice of the rows after another, to read `width` cells a row."""
@@ -126,7 +139,7 @@ class Grid:
         if self.floats is not None:
             floats = pa.array(self.floats[np.ix_(self.rows, columns)].ravel(), from_pandas=True)
             cells = pc.coalesce(cells, floats.cast(pa.string()))
-        return cells.fill_null("")
+        return cells.fill_null("") if cells.null_count else cells
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What each column is called, from one header row or several."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -18,15 +18,11 @@ Row = list[str]
 
 @dataclass(frozen=True)
 class Heading:
-    """A column's name. If that is a field, such as Close, `asset` may say whose it is.
-
-    Attributes:
-        units: Those that its header, the titles or the file's name speak of; see `words.units_in`.
-    """
+    """A column's name. If that is a field, such as Close, `asset` may say whose it is."""
 
     name: str
     asset: str = ""
-    units: frozenset[str] = frozenset()
+    units: frozenset[str] = frozenset()  # Those that its header, a title or the file's name has.
 
 
 def read_headings(table: Table, times: Sequence[int], file_name: str | None) -> list[Heading]:
@@ -35,10 +31,8 @@ def read_headings(table: Table, times: Sequence[int], file_name: str | None) -> 
     stacks = [*zip(*rows, strict=True)]
     named = [at for at, stack in enumerate(stacks) if any(stack) and at not in times]
     worded = [row for row in rows if not all(_UNIT.fullmatch(row[at]) for at in named)] or rows
-    names, assets = _fields_and_assets(worded, rows, table.above, named) or _split_names(
-        _names(worded, named, times), named
-    )
-    names = [*names]
+    found = _fields_and_assets(worded, rows, table.above, named)
+    names, assets = map(list, found or _split_names(_names(worded, named, times), named))
     for at in times:
         names[at] = next(filter(words.means_date, reversed(stacks[at])), names[at])
     titles = " ".join([*(cell for row in table.above for cell in row), table.title])
@@ -48,7 +42,7 @@ def read_headings(table: Table, times: Sequence[int], file_name: str | None) -> 
     return [*map(Heading, names, assets, units)]
 
 
-def are_fields(names: Sequence[str]) -> bool:
+def are_fields(names: Iterable[str]) -> bool:
     """Whether these are one asset's open, close and so on. LOW and OPEN are also tickers."""
     named = [name for name in names if name]
     known = [name for name in named if words.field_of(name)]
@@ -88,7 +82,7 @@ def _fields_and_assets(
         return next(((fields, row) for row in owners), None)
     for row in [*above, *others]:
         label, *rest = [*filter(None, row)] or [""]
-        if words.asset_rank(label) is not None and len(set(rest)) == 1:
+        if words.asset_rank(label) and len(set(rest)) == 1:
             return fields, rest[:1] * len(fields)
     return fields, [""] * len(fields)
 
@@ -97,7 +91,7 @@ def _names(rows: list[Row], named: list[int], times: Sequence[int]) -> Row:
     """The row that tells the columns apart, or else all of the rows together."""
     telling = [row for row in rows if _tell_apart(named, row)]
     dated = [row for row in rows if any(words.means_date(row[at]) for at in times)]
-    tickers = [row for row in telling if any(words.asset_rank(row[at]) is not None for at in times)]
+    tickers = [row for row in telling if any(words.asset_rank(row[at]) for at in times)]
     if chosen := [row for row in telling if row in dated] or tickers or telling:
         return chosen[-1]
     if not all(rows[-1][at] for at in named):  # The rows above are titles.
@@ -110,16 +104,14 @@ def _names(rows: list[Row], named: list[int], times: Sequence[int]) -> Row:
 
 def _split_names(names: Row, named: list[int]) -> tuple[Row, Row]:
     """Splits names such as AAPL.Close or Close_AAPL, if all are so and there are several fields."""
-    fields, assets = [*names], [""] * len(names)
-    named = [at for at in named if names[at]]
-    for at in named:
-        cuts = [
-            (names[at][: cut.start()], names[at][cut.end() :]) for cut in _AFFIX.finditer(names[at])
-        ]
+    fields, assets, unsplit = [*names], [""] * len(names), (names, [""] * len(names))
+    for at, name in [(at, names[at]) for at in named if names[at]]:
+        cuts = [(name[: cut.start()], name[cut.end() :]) for cut in _AFFIX.finditer(name)]
         ways = [(end, start) for start, end in cuts] + cuts[::-1]
         if not (ways := [way for way in ways if way[1] and words.field_of(way[0])]):
-            return names, [""] * len(names)
+            return unsplit
         fields[at], assets[at] = ways[0]
-    kinds = {words.field_of(fields[at]) for at in named}
-    several = len(kinds) > 1 and kinds & {*words.PRICES, *words.RETURNS}
-    return (fields, assets) if several else (names, [""] * len(names))
+    kinds = {words.field_of(fields[at]) for at in named if names[at]}
+    return (
+        (fields, assets) if len(kinds) > 1 and kinds & {*words.PRICES, *words.RETURNS} else unsplit
+    )

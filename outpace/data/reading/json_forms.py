@@ -2,7 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -21,28 +22,20 @@ _DEEPEST = 4
 def load_json(text: str) -> Any:
     """One document, or one on each line."""
     require_grid_size(text.count(",") + text.count("["), 1, _MOST_JSON_VALUES)
-    decoder = json.JSONDecoder(
-        object_pairs_hook=_without_repeats, parse_int=_number, parse_float=_number
-    )
-    text = text.strip()
+
+    def number(digits: str) -> float:  # A call into Python lets other threads run.
+        return float(digits)
+
+    decoder = json.JSONDecoder(object_pairs_hook=_object, parse_int=number, parse_float=number)
     try:
-        document, end = decoder.raw_decode(text)
-        if end == len(text):
-            return document
-        return [
-            document,
-            *(decoder.decode(line) for line in text[end:].split("\n") if line.strip()),
-        ]
+        document, end = decoder.raw_decode(text := text.strip())
+        more = [decoder.decode(line) for line in text[end:].split("\n") if line.strip()]
     except (json.JSONDecodeError, RecursionError) as error:
         raise InvalidDataError(f"The JSON cannot be read: {error}.") from None
+    return [document, *more] if more else document
 
 
-def _number(text: str) -> float:
-    """A call into Python lets other threads run, which the decoder alone never does."""
-    return float(text)
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(found := dict(pairs)) < len(pairs):
         repeated = [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]
         raise InvalidDataError(f"More than one key is named {name_some(map(ascii, repeated))}.")
@@ -82,68 +75,45 @@ def json_grids(node: Any, path: tuple[str, ...] = ()) -> Iterator[Grid]:
     """Every part of a document that has rows and columns, named by the keys that lead to it."""
     if (rows := _rows(node)) is not None:
         yield Grid.of_rows(rows, "/".join(path))
-    elif isinstance(node, dict) and len(path) < _DEEPEST and not _has_dates_apart(node):
-        for key, child in node.items():
+    elif isinstance(node, dict) and len(path) < _DEEPEST:
+        # Beside a plain list of dates, a table further in would lose them.
+        lists = [part for key, part in node.items() if means_date(key) and isinstance(part, list)]
+        for key, child in (
+            node.items() if all(_all_flat(part, dict | list) for part in lists) else ()
+        ):
             yield from json_grids(child, (*path, key))
 
 
-def _has_dates_apart(node: dict[str, Any]) -> bool:
-    """Then a table further in would lose its dates."""
-    return any(
-        means_date(key) and isinstance(part, list) and not _all_flat(part, dict | list)
-        for key, part in node.items()
-    )
-
-
-def _rows(node: Any) -> list[list[Any]] | None:
+def _rows(node: Any) -> Iterable[Iterable[Any]] | None:
     """From records, lists of rows, lists by name, figures by two keys, or pandas' split form."""
     if isinstance(node, dict) and (names := node.get("columns", node.get("column_names"))):
         index, rows = node.get("index"), node.get("data")
         if isinstance(names, list) and isinstance(rows, list) and _all_flat(rows, list):
             if isinstance(index, list) and len(index) == len(rows):
-                return [
-                    ["", *names],
-                    *([label, *row] for label, row in zip(index, rows, strict=True)),
-                ]
+                return [["", *names], *([index[at], *row] for at, row in enumerate(rows))]
             return [names, *rows]
     children = list(node.values()) if isinstance(node, dict) else node
     if not isinstance(children, list) or not children:
         return None
-    if _all_flat(children, dict):
-        keys = list(dict.fromkeys(key for child in children for key in child))
-        if isinstance(node, list):
-            require_grid_size(len(children), len(keys), _MOST_JSON_VALUES)
-            return [keys, *([child.get(key) for key in keys] for child in children)]
-        return _by_two_keys(node, keys)
     if _all_flat(children, list) and len(set(map(len, children))) == 1:
-        return (
-            children
-            if isinstance(node, list)
-            else [[*node], *map(list, zip(*children, strict=True))]
-        )
-    return None
+        return children if isinstance(node, list) else [node, *zip(*children, strict=True)]
+    if not _all_flat(children, dict):
+        return None
+    keys = list(dict.fromkeys(key for child in children for key in child))
+    require_grid_size(len(children) * len(keys), 1, _MOST_JSON_VALUES)
+    if isinstance(node, list):
+        return [keys, *(map(child.get, keys) for child in children)]
+    rows = [["", *keys], *([name, *map(child.get, keys)] for name, child in node.items())]
+    # The keys that are dates or row numbers go down the side.
+    across = _are_labels(keys) and (len(keys) > len(node) or not _are_labels(node))
+    return zip(*rows, strict=True) if across else rows
 
 
-def _by_two_keys(node: dict[str, Any], inner: list[str]) -> list[list[Any]]:
-    """The keys that are dates or row numbers go down the side."""
-    require_grid_size(len(node) * len(inner), 1, _MOST_JSON_VALUES)
-    if all(_is_label(key) for key in inner) and (
-        len(inner) > len(node) or not all(map(_is_label, node))
-    ):
-        return [
-            ["", *node],
-            *([key, *(child.get(key) for child in node.values())] for key in inner),
-        ]
-    return [["", *inner], *([key, *map(child.get, inner)] for key, child in node.items())]
-
-
-def _is_label(key: str) -> bool:
-    return is_date(key) or key.lstrip("-").isdigit()
+def _are_labels(keys: Iterable[str]) -> bool:
+    return all(is_date(key) or key.lstrip("-").isdigit() for key in keys)
 
 
 def _all_flat(children: list[Any], kind: Any) -> bool:
-    return all(
-        isinstance(child, kind)
-        and not {dict, list} & set(map(type, child.values() if isinstance(child, dict) else child))
-        for child in children
-    )
+    cells = (child.values() if isinstance(child, dict) else child for child in children)
+    fitting = all(isinstance(child, kind) for child in children)
+    return fitting and not {dict, list} & set(map(type, chain.from_iterable(cells)))

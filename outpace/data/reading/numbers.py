@@ -1,17 +1,16 @@
 """Numbers as people write them, and the marks that stand for none."""
 
-import re
 import string
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from outpace.data.reading.grid import Cells, Grid, Mask, mask, matches, trimmed
+from outpace.data.reading.grid import Cells, Floats, Grid, Indices, Mask, mask, matches, trimmed
 from outpace.errors import InvalidDataError
 from outpace.specs.data import ReadOptions
 
@@ -26,7 +25,6 @@ _CURRENCY = rf"(?:[A-Z]{{0,2}}[{_SYMBOLS}]|{_CODES})"
 _SPACES = " \xa0\u202f\u2009"
 _GROUPERS = _SPACES + "'\u2019"
 _MINUS = "-\u2212\u2013"
-_UNSIGNED = string.digits + _GROUPERS + _MINUS + ".,+()%"
 _DECORATION = _SYMBOLS + _SPACES + _MINUS + string.ascii_uppercase + "kr+()%"
 
 
@@ -42,8 +40,7 @@ def _pattern(point: str, group: str) -> str:
 
 
 _NUMBER = {"point": _pattern(".", ","), "comma": _pattern(",", ".")}
-_SAMPLED_CELLS = 300_000
-_BLANKS = pa.array(["", ".", "-", "B", "C", "NA", "N/A", "#N/A", "#N/A N/A", "null", "NULL"])
+_ENDS_A_NUMBER = np.isin(np.arange(256), [*b"0123456789f"])  # The last is for inf.
 _WITH_POINTS = bytes.maketrans(b",.", b"._")  # A point then makes the cell anything but plain.
 
 
@@ -57,19 +54,13 @@ class Kind(IntEnum):
     TEXT = 4
 
 
-@dataclass(frozen=True)
-class Numbers:
-    """Values by row and column, with NaN where a cell is a gap or is `unread`.
+class Numbers(NamedTuple):
+    """Arrays by row and column. A value is NaN for a gap or a cell that is `unread`."""
 
-    Attributes:
-        percent: Which cells have a percent sign. They are not divided yet.
-        currencies: The signs and codes that each column has.
-    """
-
-    values: NDArray[np.float64]
+    values: Floats
     unread: Mask
-    percent: Mask
-    currencies: list[set[str]]
+    percent: Mask  # Has a percent sign, and is not divided yet.
+    currencies: list[set[str]]  # For each column.
 
 
 def kinds_of(cells: Cells) -> NDArray[np.int8]:
@@ -94,79 +85,78 @@ def read_numbers(grid: Grid, columns: Sequence[int], mark: str) -> Numbers:
     found = Numbers(np.empty(shape), np.zeros(shape, bool), np.zeros(shape, bool), currencies)
 
     def read(rows: slice) -> None:
-        cells, values = grid[rows].raw(columns), found.values[rows]
-        try:
-            values.ravel()[:] = _undecorated(cells, mark)
-        except pa.ArrowInvalid:
-            cells = trimmed(cells.fill_null(""))
-            valid = matches(cells, _NUMBER[mark])
-            values.ravel()[:] = _decorated(numbers := pc.if_else(valid, cells, None), mark)
-            found.unread[rows].ravel()[~valid] = ~matches(cells.filter(~valid), _MISSING)
-            found.percent[rows].ravel()[:] = mask(pc.match_substring(numbers, "%"))
-            # Without their digits, cells have only a few forms.
-            forms = pc.utf8_trim(numbers, _UNSIGNED).fill_null("").dictionary_encode()
-            signs = [re.findall(_CURRENCY, form) for form in forms.dictionary.to_pylist()]
-            pairs = forms.indices.to_numpy().reshape(-1, width) * np.intp(width) + np.arange(width)
-            for pair in np.unique(pairs).tolist() if any(signs) else ():
-                currencies[pair % width].update(signs[pair // width])
+        cells = grid[rows].raw(columns)
+        values, unread, percent = (each[rows].ravel() for each in found[:3])
+        values[:], rest = _plain(cells, mark)
+        if len(rest):
+            encoded = cells.take(rest).dictionary_encode()
+            texts, codes = trimmed(encoded.dictionary), encoded.indices.to_numpy()
+            numbers = pc.if_else(valid := matches(texts, _NUMBER[mark]), texts, None)
+            values[rest] = _decorated(numbers, mark)[codes]
+            unread[rest] = (~valid & ~matches(texts, _MISSING))[codes]
+            percent[rest] = matches(numbers, "%")[codes]
+            signs = pc.extract_regex(numbers, f"(?P<sign>{_CURRENCY})").flatten()[0]
+            for sign in pc.unique(signs.drop_null()).to_pylist():
+                for at in np.unique(rest[mask(pc.equal(signs, sign))[codes]] % width):
+                    currencies[at].add(sign)
         if grid.floats is not None:
-            np.fmax(values, grid.floats[np.ix_(grid.rows[rows], columns)], out=values)
+            np.fmax(values, grid.floats[np.ix_(grid.rows[rows], columns)].ravel(), out=values)
 
     grid.in_parts(read, width)
     return found
 
 
-def _undecorated(cells: Cells, mark: str) -> NDArray[np.float64]:
-    """Raises ArrowInvalid unless each cell is a number such as -1.5, or a usual mark for a gap."""
+def _plain(cells: Cells, mark: str) -> tuple[Floats, Indices]:
+    """The values of the cells that are like -1.5, and the places of the rest that are not empty."""
     if b" " in cells.buffers()[2].to_pybytes():
         cells = pc.ascii_trim(cells, " ")
-    blank = pc.is_in(cells, _BLANKS)
+    _, offsets, text = cells.buffers()
     if mark == "comma":
-        nulls, offsets, buffer = cells.buffers()
-        pointed = pa.py_buffer(buffer.to_pybytes().translate(_WITH_POINTS))
-        cells = pa.Array.from_buffers(pa.string(), len(cells), [nulls, offsets, pointed])
-    return _as_floats(pc.if_else(blank, None, cells))
+        text = pa.py_buffer(text.to_pybytes().translate(_WITH_POINTS))
+    ends = np.frombuffer(offsets, np.int32, len(cells) + 1)
+    filled = ends[1:] > ends[:-1]
+    last = np.frombuffer(text or b" ", np.uint8).take(ends[1:] - 1)
+    plain = filled & _ENDS_A_NUMBER.take(last)
+    buffers = [pa.py_buffer(np.packbits(plain, bitorder="little")), offsets, text]
+    try:
+        values = _as_floats(pa.Array.from_buffers(pa.string(), len(cells), buffers))
+    except pa.ArrowInvalid:
+        return np.full(len(cells), np.nan), np.flatnonzero(filled)
+    return values, np.flatnonzero(filled & ~plain)
 
 
-def _decorated(numbers: Cells, mark: str) -> NDArray[np.float64]:
+def _decorated(numbers: Cells, mark: str) -> Floats:
     """Valid numbers, with any thousands separators, brackets, and signs before or after."""
-    digits = pc.utf8_trim(numbers, _DECORATION)
-    digits = pc.replace_substring(digits, "," if mark == "point" else ".", "")
+    group = "," if mark == "point" else "."
     digits = pc.replace_substring_regex(
-        pc.replace_substring(digits, ",", "."), f"[{_GROUPERS}]", ""
+        pc.utf8_trim(numbers, _DECORATION), f"[{group}{_GROUPERS}]", ""
     )
-    negative = matches(numbers, rf"^[^\d]*[{_MINUS}(]|\d-[^\d]*$")
-    return np.where(negative, -1.0, 1.0) * _as_floats(digits)
+    negative = matches(numbers, rf"^\D*[{_MINUS}(]|\d-\D*$")
+    return np.where(negative, -1.0, 1.0) * _as_floats(pc.replace_substring(digits, ",", "."))
 
 
-def _as_floats(cells: Cells) -> NDArray[np.float64]:
+def _as_floats(cells: Cells) -> Floats:
     return np.asarray(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
 
 
-def proven_mark(grid: Grid, columns: Sequence[int]) -> str | None:
-    """The decimal mark, if some cell of `columns` can be read with only one of the two."""
-    for size in 2_000, _SAMPLED_CELLS:
-        cells = trimmed(grid.sample(2 + size // max(len(columns), 1)).raw(columns))
+def decimal_mark(grid: Grid, figures: list[int], columns: list[int], options: ReadOptions) -> str:
+    """The one stated, or proven by a cell of `figures`, or else harmless in `columns` if wrong."""
+    if options.decimal_mark:
+        return options.decimal_mark
+    for size in 2_000, 300_000:
+        cells = trimmed(grid.sample(2 + size // len(figures)).raw(figures))
         point, comma = (matches(cells, pattern) for pattern in _NUMBER.values())
         if (point != comma).any():
             return "point" if point.sum() >= comma.sum() else "comma"
-    return None
-
-
-def likely_mark(grid: Grid, columns: Sequence[int], options: ReadOptions) -> str:
-    """For figures in which every mark has three digits after it, and so may be either."""
-    cells = trimmed(grid.sample(2 + _SAMPLED_CELLS // len(columns)).raw(columns))
-
-    def columns_with(pattern: str) -> Mask:
-        return np.asarray(matches(cells, pattern).reshape(-1, len(columns)).any(axis=0))
-
-    points, commas = columns_with(r"\d\.\d{3}"), columns_with(r"\d,\d{3}")
+    points, commas, whole, hundreds, units = (
+        matches(cells, pattern).reshape(-1, len(figures)).any(axis=0) & np.isin(figures, columns)
+        for pattern in (r"\d\.\d", r"\d,\d", r"^\D*\d+\D*$", r"^\D*\d{3}\D*$", r"^\D*\d\.")
+    )
     # No return is in the thousands, and the scale of a price cancels if all are marked alike.
-    matters = columns_with(r"^\D*\d+\D*$") & (options.values == "prices") | bool(options.signals)
+    matters = whole & (options.values == "prices") | bool(options.signals)
     # A point is taken as a decimal mark, unless 998 stands beside 1.002.
-    unusual = commas | (points & columns_with(r"^\D*\d{3}\D*$") & columns_with(r"^\D*\d\."))
-    if (matters & unusual).any() or (points.any() and commas.any()):
-        example = cells[int(matches(cells, r"\d[.,]\d{3}").argmax())].as_py()
+    if (matters & (commas | hundreds & units)).any() or (points.any() and commas.any()):
+        example = cells[int(matches(cells, r"\d[.,]\d").argmax())].as_py()
         raise InvalidDataError(
             f"{example!r} may have a decimal mark or a thousands separator, and no other cell "
             "settles it. Say decimal_mark=point or decimal_mark=comma.",

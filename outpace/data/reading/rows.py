@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outpace.data.reading.date_forms import is_date
-from outpace.data.reading.grid import Cells, Grid, Mask, matches
+from outpace.data.reading.grid import Cells, Grid, Indices, Mask, matches
 from outpace.data.reading.numbers import Kind, is_number, kinds_of
 from outpace.errors import InvalidDataError
 
@@ -51,34 +51,29 @@ def find_key(grid: Grid) -> Key | None:
     if not len(grid) or not grid.width:
         return None
     probed = sorted({*range(min(grid.width, 40)), grid.width - 1})
-    cells = grid.sample(150).cells(probed)
-    numbers = is_number(kinds_of(cells)).reshape(-1, len(probed))
+    sample = grid.sample(150)
+    numbers = is_number(sample.test(kinds_of, columns=probed))
     with_figures = numbers.any(axis=1)
-    dated = date_cells(cells).reshape(numbers.shape)[with_figures | ~numbers.any()].sum(axis=0)
+    dated = sample.test(date_cells, columns=probed)[with_figures | ~numbers.any()].sum(axis=0)
     if dated.any() and 3 * dated.max() >= with_figures.sum():
         return Key(probed[np.argmax(dated >= 0.9 * dated.max())], True)
     counts = numbers.sum(axis=0)
     return Key(probed[np.argmax(counts >= 0.6 * counts.max())], False) if counts.any() else None
 
 
-def keyed_rows(grid: Grid, key: Key) -> Mask:
-    """The rows that have a date in the key, or a number if it has no dates."""
-    cells, codes = grid.encoded(key.column)
-    return (date_cells(cells) if key.dated else is_number(kinds_of(cells)))[codes]
-
-
-def sort_rows(grid: Grid, key: Key, keyed: Mask) -> tuple[Mask, list[OtherRow]]:
-    """The rows of data, which include the `keyed` ones; and those neither data nor empty."""
-    data, rest = keyed.copy(), np.flatnonzero(~keyed)
-    cells, shape = grid[rest].cells(), (len(rest), grid.width)
-    kinds = kinds_of(cells).reshape(shape)
-    filled = kinds.any(axis=1)
+def sort_rows(grid: Grid, key: Key) -> tuple[Indices, list[OtherRow]]:
+    """The rows of data, and those that are neither data nor empty."""
+    labels, codes = grid.encoded(key.column)
+    data = (date_cells(labels) if key.dated else is_number(kinds_of(labels)))[codes]
+    rest = np.flatnonzero(~data)
+    kinds = grid[rest].test(kinds_of)
+    filled, has_figures = kinds.any(axis=1), is_number(kinds).any(axis=1)
     # A single letter is a mark for a gap among figures, and a name where there are none.
-    naming = ~is_number(kinds).any(axis=1) & ((grid.width > 1) | (rest < data.argmax()))
-    kinds[matches(cells, "^[A-Z]$").reshape(shape) & naming[:, None]] = Kind.TEXT
+    naming = ~has_figures & ((grid.width > 1) | (rest < data.argmax()))
+    kinds[grid[rest].test(matches, "^[A-Z]$") & naming[:, None]] = Kind.TEXT
     if not key.dated:
-        first = min([data.argmax(), *rest[filled][:1]])
-        data[rest[filled & (kinds != Kind.TEXT).all(axis=1) & (rest > first)]] = True
+        begun = (rest > data.argmax()) | (has_figures & (np.cumsum(filled) > 1))
+        data[rest[filled & begun & (kinds != Kind.TEXT).all(axis=1)]] = True
         data[_gap_rows(grid, key, rest[~filled], data)] = True
     others = filled & ~data[rest]
     if others.sum() > _MOST_OTHER_ROWS or others.sum() * grid.width > 2_000_000:
@@ -87,17 +82,14 @@ def sort_rows(grid: Grid, key: Key, keyed: Mask) -> tuple[Mask, list[OtherRow]]:
             f"{key.column + 1}, such as row {rest[others][others.sum() // 2] + 1}."
         )
     found = zip(rest[others].tolist(), grid[rest[others]].texts(), kinds[others], strict=True)
-    return data, [
+    return np.flatnonzero(data), [
         OtherRow(number, texts, texts[key.column], np.delete(own, key.column))
         for number, texts, own in found
     ]
 
 
-def _gap_rows(grid: Grid, key: Key, empty: NDArray[np.intp], data: Mask) -> NDArray[np.intp]:
-    """With no dates, an empty row inside the data is a period with no figures.
-
-    A blank line, which lacks even the separators, is not.
-    """
+def _gap_rows(grid: Grid, key: Key, empty: Indices, data: Mask) -> Indices:
+    """With no dates, a row of bare separators inside the data is a period with no figures."""
     keys = grid[data].sample(1000).cells([key.column])
     if matches(keys, r"^\d+(\.0+)?$|^\d{5}\.\d+$").all():  # These may be dates.
         return empty[:0]

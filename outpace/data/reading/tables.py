@@ -5,59 +5,55 @@ Any other row that has figures, or that lies among the data, is named in a note.
 """
 
 import re
-from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 
 from outpace.data.reading import words
-from outpace.data.reading.date_forms import is_date, read_dates
-from outpace.data.reading.grid import Grid, Indices, Table, require_grid_size
+from outpace.data.reading.date_forms import NUMERIC_DATE, is_date
+from outpace.data.reading.grid import Grid, Indices, Table, matches, require_grid_size
 from outpace.data.reading.numbers import Kind, is_number, kinds_of
-from outpace.data.reading.rows import Key, OtherRow, find_key, keyed_rows, sort_rows
+from outpace.data.reading.rows import Key, OtherRow, find_key, sort_rows
 from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError
 
 MOST_TABLES = 200
 _LIKE_A_DATE = re.compile(r"\d[\W\d]*([^\W\d]{1,3}[\W\d]+)*")
+_LEFT_OUT = "These rows are not data, and were left out"
 
 Rows = list[OtherRow]
 
 
 def find_tables(grid: Grid, has_header: bool = True) -> list[Table]:
     """Each table in `grid`. Without a header there is one, whose columns are numbered."""
-    key = find_key(grid)
+    key, notes, titles = find_key(grid), list[Remark](), []
     if not (key and key.dated) and (top := _row_of_dates(grid)) is not None:
-        return _transposed(grid, top)
-    return [] if key is None else _upright(grid, key, has_header)
-
-
-def _upright(grid: Grid, key: Key, has_header: bool) -> list[Table]:
-    keyed = keyed_rows(grid, key)
-    flags, others = sort_rows(grid, key, keyed)
-    data = np.flatnonzero(flags)
+        titles, notes = grid[:top].texts(), _left_out(_with_figures(grid[:top]))
+        key = find_key(grid := _transposed(grid[top:]))
+    if key is None:
+        return []
+    data, others = sort_rows(grid, key)
     heads = _heads(data, others, key) if has_header else [([], [])]
     edges = [0, *(header[0].number for _, header in heads[1:]), len(grid)]
-    first = data[data < edges[1]]
-    if len(heads) > 1 and len(first) < 4 and Kind.NUMBER not in kinds_of(grid[first].cells()):
+    first = grid[data[data < edges[1]]] if len(heads) > 1 else None
+    if first and len(first) < 4 and Kind.NUMBER not in first.test(kinds_of):
         # Details of an export may hold a date or a count, and so look like a table.
-        preamble = _left_out(grid[first], figures_only=True)
+        notes += _left_out(_with_figures(first))
         heads, edges, data = heads[1:], [0, *edges[2:]], data[len(first) :]
-    else:
-        preamble = ()
     tables = []
     for (above, header), start, stop in zip(heads, edges, edges[1:], strict=False):
         own = [row for row in others if start <= row.number < stop]
-        rows, notes = _body(grid, key, data[(start <= data) & (data < stop)], header, own)
-        names = [row.cells for row in header]
+        rows, left = _body(key, data[slice(*data.searchsorted([start, stop]))], header, own)
+        body, names, over = grid[rows], _cells(header), titles + _cells(above)
         if not has_header:
-            filled = kinds_of(grid[rows].sample(500).cells()).reshape(-1, grid.width).any(axis=0)
-            names = [[str(at) * bool(each) for at, each in enumerate(filled, 1)]]
+            filled = body.sample(500).test(kinds_of).any(axis=0)
+            names = [[str(at) if each else "" for at, each in enumerate(filled, 1)]]
         elif not header:
-            _require_names_in_first_row(grid[rows], key, above)
-            names, rows = grid[rows[:1]].texts(), rows[1:]
-        cells = [row.cells for row in above]
-        tables.append(Table(names, grid[rows], _title(grid, cells), cells, preamble + notes))
+            _require_names_in_first_row(body, key, above)
+            names, body = body[:1].texts(), body[1:]
+        tables.append(
+            Table(names, body, _title(grid, over), over, (*notes, *_left_out(grid[left])))
+        )
     return tables
 
 
@@ -106,10 +102,8 @@ def _names_columns(row: OtherRow, key: Key, top: bool) -> bool:
     return bool(names > figures and enough and not (key.dated and row.label[:1].isdigit()))
 
 
-def _body(
-    grid: Grid, key: Key, data: Indices, header: Rows, others: Rows
-) -> tuple[Indices, tuple[Remark, ...]]:
-    """One table's rows of data, and notes on those of the `others` that are left out."""
+def _body(key: Key, data: Indices, header: Rows, others: Rows) -> tuple[Indices, list[int]]:
+    """One table's rows of data, and those of the `others` that are left out and need a note."""
     names, top = _cells(header), header[-1].number if header else -1
     kept, left, last = [], [], data[-1]
     for row in [row for row in others if row.cells not in names]:
@@ -119,7 +113,7 @@ def _body(
             last = max(last, row.number)
         elif row.has_figures or inside:
             left.append(row.number)
-    return np.insert(data, data.searchsorted(kept), kept), _left_out(grid[np.array(left, int)])
+    return np.insert(data, data.searchsorted(kept), kept) if kept else data, left
 
 
 def _may_be_data(row: OtherRow, key: Key, inside: bool, attached: bool) -> bool:
@@ -133,14 +127,13 @@ def _may_be_data(row: OtherRow, key: Key, inside: bool, attached: bool) -> bool:
     return inside or (attached and not worded) or bool(_LIKE_A_DATE.fullmatch(row.label[:40]))
 
 
-def _left_out(grid: Grid, figures_only: bool = False) -> tuple[Remark, ...]:
-    if figures_only:
-        grid = grid[is_number(kinds_of(grid.cells())).reshape(-1, grid.width).any(axis=1)]
-    text = "These rows are not data, and were left out"
-    return tuple(
-        Remark(text, False, f"row {number + 1} ({_joined(cells)[:20]})")
-        for number, cells in zip(grid.rows, grid.texts(), strict=True)
-    )
+def _with_figures(grid: Grid) -> Grid:
+    return grid[is_number(grid.test(kinds_of)).any(axis=1)]
+
+
+def _left_out(grid: Grid) -> list[Remark]:
+    rows = zip(grid.rows + 1, map(_joined, grid.texts()), strict=True)
+    return [Remark(_LEFT_OUT, False, f"row {number} ({text[:20]})") for number, text in rows]
 
 
 def _require_names_in_first_row(grid: Grid, key: Key, above: Rows) -> None:
@@ -171,24 +164,16 @@ def _row_of_dates(grid: Grid) -> int | None:
     last_columns = range(max(grid.width - 12, 1), grid.width)
     for number, cells in enumerate(grid[:-1][:20].texts(last_columns)):
         labels = [*filter(None, cells)]
-        if len(labels) >= 3 and kinds_of(grid[[number + 1]].cells([0]))[0] == Kind.TEXT:
-            if all(re.fullmatch(r"\d{4}|\d{6}|\d{8}", label) for label in labels):
-                if not np.isnat(read_dates(labels, "year_first")[0]).any():
-                    return number
-            elif all(map(is_date, labels)):
-                return number
+        dated = all(is_date(label) or NUMERIC_DATE.fullmatch(label) for label in labels)
+        if dated and len(labels) >= 3 and kinds_of(grid[[number + 1]].cells([0]))[0] == Kind.TEXT:
+            return number
     return None
 
 
-def _transposed(grid: Grid, top: int) -> list[Table]:
-    """The tables from row `top` on, with each row that is more than a label made a column."""
-    require_grid_size(grid.width, len(grid) - top)
-    cells = grid[top:].cells([*range(grid.width)])
-    places = np.arange(len(cells)).reshape(-1, grid.width)
-    places = places[kinds_of(cells)[places[:, 1:]].any(axis=1)].T
-    ends = np.pad(np.zeros(places.shape, bool), [(0, 0), (0, 1)], constant_values=True)
-    order = np.ma.array(np.pad(places, [(0, 0), (0, 1)]).ravel(), mask=ends.ravel())
-    turned = Grid.of_blocks([cells.take(order)], grid.name)
-    above, notes = grid[:top].texts(), _left_out(grid[:top], figures_only=True)
-    tables = _upright(turned, key, True) if (key := find_key(turned)) else []
-    return [replace(each, above=above, remarks=notes + each.remarks) for each in tables]
+def _transposed(grid: Grid) -> Grid:
+    """Each row that is more than a label becomes a column."""
+    require_grid_size(grid.width, len(grid))
+    places = np.arange(len(cells := grid.cells())).reshape(-1, grid.width)
+    return Grid.of_places(
+        cells, places[matches(cells, ".")[places[:, 1:]].any(axis=1)].T, grid.name
+    )

@@ -9,11 +9,14 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from outpace.data.dates import Dates
+from outpace.data.reading.grid import Floats
 from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError
+
+Reading = tuple[Dates, tuple[Remark, ...]]
+"""A date for each text, or NaT where it has none; and notes on what was assumed."""
 
 _CLOCK = re.compile(
     r"(\d\d?):(\d\d)(?::\d\d[.\d]*)? ?([ap]m)? ?(z|utc|gmt)?(?:([+-])(\d\d?):?(\d\d)?)?"
@@ -26,7 +29,7 @@ _MOVED = (
 
 def clock_of(text: str) -> tuple[float, float]:
     """The time of day and its offset from UTC, in minutes. The offset is NaN if there is none."""
-    if not (found := _CLOCK.search(text.lower())):
+    if not text or not (found := _CLOCK.search(text.lower())):
         return 0, np.nan
     hour, minute, half, utc, sign, hours, minutes = found.groups()
     hour = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
@@ -34,9 +37,7 @@ def clock_of(text: str) -> tuple[float, float]:
     return 60 * hour + int(minute), offset if sign or utc else np.nan
 
 
-def local_days(
-    days: Dates, minutes: NDArray[np.float64], offsets: NDArray[np.float64], zone: str | None
-) -> tuple[Dates, tuple[Remark, ...]]:
+def local_days(days: Dates, minutes: Floats, offsets: Floats, zone: str | None) -> Reading:
     """The days in `zone`; without one, those written, unless the weekdays prove them wrong."""
     if np.isnat(days).any():
         return days, ()
@@ -69,6 +70,5 @@ def _zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        raise InvalidDataError(
-            f"{name!r} is no time zone. Write one such as America/New_York or UTC.", "/time_zone"
-        ) from None
+        detail = f"{name!r} is no time zone. Write one such as America/New_York or UTC."
+        raise InvalidDataError(detail, "/time_zone") from None

@@ -56,7 +56,8 @@ _DATE_WORDS = """date dates datetime time timestamp period day week month quarte
 _ASSET_WORDS = """ticker symbol tic asset security instrument stock fund name code ric series
     variable company isin cusip sedol permno gvkey secid id"""
 _NUMBERED = {"ticker", "symbol", "code", "cusip", "sedol", "permno", "gvkey", "secid", "id"}
-_DATES, _ASSETS = set(_DATE_WORDS.split()), _ASSET_WORDS.split()
+_DATES = set(_DATE_WORDS.split())
+_ASSET_RANKS = {word: rank for rank, word in enumerate(reversed(_ASSET_WORDS.split()), 1)}
 
 _BRACKETED = re.compile(r"\(.*\)|\[.*\]")
 _PERCENT = re.compile(r"(?<![\d ]) ?%|^\s*%|\b(percent|pct)\b|_pct\b", re.IGNORECASE)
@@ -111,10 +112,9 @@ def units_in(name: str) -> set[str]:
     return {unit for unit, pattern in patterns.items() if pattern.search(name)}
 
 
-def asset_rank(name: str) -> int | None:
-    """For a column that names assets, how readable its names are: 0 is the most."""
-    word = plain(name)
-    return _ASSETS.index(word) if word in _ASSETS else None
+def asset_rank(name: str) -> int:
+    """Above 0 if it heads a column of assets' names, and the higher the more readable they are."""
+    return _ASSET_RANKS.get(plain(name), 0)
 
 
 def may_be_numbered(name: str) -> bool:

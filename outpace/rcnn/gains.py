@@ -52,15 +52,18 @@ class GainScale:
     """The scale on which a gain's errors are about normal, and the ways back from it.
 
     An objective is first made an amount of money, by the root of a squared one. A gain is then the
-    difference of asinh(amount / unit), with a unit of twice the larger measured amount. That is a
-    plain difference, which never divides by an amount near 0, but a wild resample counts for less.
+    difference of asinh(amount / unit), which never divides by an amount near 0. A shortfall can
+    reach 0, so its unit is large, and that is nearly a plain difference. Wealth compounds, so its
+    unit is small, and that is nearly a log ratio.
 
     Attributes:
+        unit_share: The unit, as a multiple of the larger of the two amounts that are compared.
         amounts: Those of the policy, the benchmark and the constant mix, as they were measured.
         by_fee: The policy's amount under each of `FEES_BPS`.
     """
 
     power: int
+    unit_share: float
     amounts: Floats
     by_fee: Floats
 
@@ -80,7 +83,8 @@ class GainScale:
             for paths in problem.in_chunks(sampler, problem.key(Stream.GAINS), FEE_PATHS)
         ]
         by_fee, power = problem.loss.scores(np.hstack(measures)).mean(-1), problem.loss.money_power
-        return cls(power or 1, _root(measured, power or 1), _root(by_fee, power or 1))
+        unit_share, power = 0.1 if power == 1 else 2, power or 1
+        return cls(power, unit_share, _root(measured, power), _root(by_fee, power))
 
     def gains(self, found: Floats) -> Floats:
         """From `objectives`, those over the benchmark and the constant mix: (2, samplers)."""
@@ -105,7 +109,7 @@ class GainScale:
     @property
     def _units(self) -> Floats:
         sizes = np.abs(self.amounts)
-        return np.asarray(2 * np.maximum(sizes[0], sizes[1:]) + _NOTHING)
+        return np.asarray(self.unit_share * np.maximum(sizes[0], sizes[1:]) + _NOTHING)
 
     def _gain(self, own: Floats, rival: float) -> Gain:
         """`own` is the policy's amount at the estimate and at the two ends of the interval."""

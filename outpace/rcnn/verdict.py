@@ -130,7 +130,7 @@ def _detectable(benchmark: Gain, mix: Gain) -> list[str]:
         for each in (benchmark, mix)
         if each.worth_bps is not None and each.worth_bps_low is not None
     ]
-    if len(reaches) < 2:
+    if len(reaches) < 2 or max(reaches) < LEAST_BPS:
         return []
     return [
         f"This much history would usually show a gain of {reaches[0]:,.0f} bp over the benchmark "

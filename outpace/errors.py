@@ -1,14 +1,35 @@
 """Errors that a user can act on. Each carries its HTTP status and its RFC 9457 form."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
 
-from outpace.specs.kinds import TAGS
-from outpace.specs.problem import FieldProblem, Problem
+from pydantic import BaseModel, Field
 
 _MOST_NAMED = 8
-_DEEPEST = 12
-_UNIONS = "job", "objective", "scenarios", "mode"
+
+
+class FieldProblem(BaseModel, frozen=True, extra="forbid", use_attribute_docstrings=True):
+    """One field at fault."""
+
+    pointer: str
+    """JSON pointer into the request body, or the name of a query parameter."""
+    detail: str
+    """What is wrong with it."""
+
+
+class Problem(BaseModel, frozen=True, extra="forbid", use_attribute_docstrings=True):
+    """An RFC 9457 problem."""
+
+    type: str
+    """Stable name of the kind of problem."""
+    title: str
+    """That kind of problem, in words."""
+    status: int
+    """The HTTP status."""
+    detail: str
+    """The cause and the fix."""
+    errors: list[FieldProblem] = Field(default_factory=list)
+    """The fields at fault."""
 
 
 class OutpaceError(Exception):
@@ -38,16 +59,6 @@ class OutpaceError(Exception):
 
 class InvalidRequestError(OutpaceError, ValueError):
     status, slug, title = 422, "invalid-request", "The request is not valid"
-
-    @classmethod
-    def from_validation(cls, failures: Sequence[Mapping[str, Any]]) -> "InvalidRequestError":
-        """From the `errors()` of a failed pydantic validation."""
-        errors = [
-            FieldProblem(pointer=json_pointer(*_location(failure)), detail=_explain(failure))
-            for failure in failures[:100]
-        ]
-        lines = [f"{error.pointer or 'The body'}: {error.detail}" for error in errors]
-        return cls(name_some(lines, "; "), errors=errors)
 
 
 class InvalidDataError(OutpaceError, ValueError):
@@ -95,6 +106,7 @@ class QueueFullError(OutpaceError):
 def require_among(
     names: Iterable[str], known: Iterable[str], what: str, pointer: str | None = None
 ) -> None:
+    """Refuses any of `names` that is not `known`. `what` describes the known ones."""
     if unknown := sorted(set(names) - set(known)):
         raise InvalidRequestError(f"Not among {what}: {name_some(unknown)}.", pointer)
 
@@ -108,6 +120,7 @@ def require_function(given: object, pointer: str) -> None:
 
 
 def json_pointer(*parts: object) -> str:
+    """The RFC 6901 pointer to a field, from the names and indexes that lead to it."""
     return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in parts)
 
 
@@ -116,24 +129,3 @@ def name_some(names: Iterable[str], separator: str = ", ") -> str:
     listed = list(names)
     rest = len(listed) - _MOST_NAMED
     return separator.join(listed[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
-
-
-def _location(failure: Mapping[str, Any]) -> list[object]:
-    """The path in the request. For a union, pydantic adds the tag of the member that it tried."""
-    path = failure["loc"]
-    location = [
-        part
-        for owner, field, part in zip(["", "", *path], ["job", *path], path, strict=False)
-        if not (part in TAGS and (field in _UNIONS or owner == "strategies"))
-    ][:_DEEPEST]
-    if failure["type"].startswith("union_tag"):
-        location.append(failure["ctx"]["discriminator"].strip("'"))
-    return location
-
-
-def _explain(failure: Mapping[str, Any]) -> str:
-    if failure["type"] == "union_tag_not_found":
-        return "Field required"
-    if failure["type"] == "extra_forbidden":
-        return "Unknown field; check its spelling or remove it"
-    return str(failure["msg"]).removeprefix("Value error, ")

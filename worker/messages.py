@@ -6,7 +6,7 @@ from app.store.policies import TrainedPolicy
 from app.store.queue import Attempt, Progressed
 from app.store.results import Encoded
 from app.store.tables import Document
-from outpace.specs.problem import Problem
+from outpace.errors import Problem
 
 
 @dataclass(frozen=True)

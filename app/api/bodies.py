@@ -13,7 +13,7 @@ from app.api.spool import IN_MEMORY_BYTES, Spool
 from outpace.data.archives import File
 from outpace.data.panel import MOST_ASSETS
 from outpace.errors import InvalidDataError, InvalidRequestError
-from outpace.specs.parsing import in_bulk, parse
+from outpace.specs.parsing import in_bulk, parse, refusal
 
 MOST_JSON_VALUES = 4_000_000
 """In one body. Each takes about 100 bytes while it is checked, however short it is written."""
@@ -46,7 +46,7 @@ def _as_data(content: bytes) -> Any:
 
 
 def _refusal(reason: str) -> InvalidRequestError:
-    return InvalidRequestError.from_validation([{"type": "body", "loc": (), "msg": reason}])
+    return refusal([{"type": "body", "loc": (), "msg": reason}])
 
 
 def read_upload(body: Spool, content_type: str) -> list[File]:

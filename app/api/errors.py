@@ -11,8 +11,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from app.store.database import UNAVAILABLE
-from outpace.errors import InvalidRequestError, OutpaceError
-from outpace.specs.problem import Problem
+from outpace.errors import InvalidRequestError, OutpaceError, Problem
+from outpace.specs.parsing import refusal
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ def as_problem(error: Exception) -> Problem:
     if isinstance(error, OutpaceError):
         return error.problem
     if isinstance(error, RequestValidationError):
-        return InvalidRequestError.from_validation([*map(_located, error.errors())]).problem
+        return refusal([*map(_located, error.errors())]).problem
     if isinstance(error.__cause__, RecursionError):
         return InvalidRequestError("The JSON is nested far deeper than any request.").problem
     if isinstance(error, HTTPException):

@@ -26,8 +26,7 @@ from app.api.spool import Spool
 from app.logs import configure_logging
 from app.settings import Settings
 from app.store.database import Database, connect
-from outpace.errors import OutpaceError
-from outpace.specs.problem import Problem
+from outpace.errors import OutpaceError, Problem
 
 log = logging.getLogger(__name__)
 

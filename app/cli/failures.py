@@ -8,8 +8,7 @@ from enum import IntEnum
 import typer
 
 from app.cli import terminal
-from outpace.errors import InvalidRequestError, OutpaceError, name_some
-from outpace.specs.problem import FieldProblem, Problem
+from outpace.errors import FieldProblem, InvalidRequestError, OutpaceError, Problem, name_some
 
 
 class Exit(IntEnum):

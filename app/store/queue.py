@@ -16,8 +16,7 @@ from app.store.database import clock
 from app.store.policies import TrainedPolicy
 from app.store.tables import DatasetRow, Document, JobRow, PolicyRow, PolicyUseRow, now
 from app.store.turns import Rotation
-from outpace.errors import CrashedError
-from outpace.specs.problem import Problem
+from outpace.errors import CrashedError, Problem
 from outpace.specs.service import JobStatus
 
 CPU_QUEUE, GPU_QUEUE = QUEUES = "cpu", "gpu"

@@ -7,9 +7,9 @@ from sqlalchemy.orm import Session
 
 from app.store import results
 from app.store.tables import Document, JobRow, ResultRow, now
+from outpace.errors import Problem
 from outpace.jobs import sweep
 from outpace.jobs.failures import explain
-from outpace.specs.problem import Problem
 from outpace.specs.service import UNFINISHED, JobStatus
 from outpace.specs.sweep import SweepRequest
 

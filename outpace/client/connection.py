@@ -14,8 +14,7 @@ from pydantic import ValidationError
 
 from outpace import __version__
 from outpace.client.errors import UnreachableError, as_error
-from outpace.errors import InvalidRequestError, OutpaceError, QueueFullError
-from outpace.specs.problem import Problem
+from outpace.errors import InvalidRequestError, OutpaceError, Problem, QueueFullError
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 

@@ -1,8 +1,7 @@
 """What the client raises, beside the library's own errors."""
 
 from outpace import errors
-from outpace.errors import OutpaceError
-from outpace.specs.problem import Problem
+from outpace.errors import OutpaceError, Problem
 from outpace.specs.service import Job
 
 _AS_IN_THE_LIBRARY = {

@@ -9,7 +9,7 @@ from itertools import product
 from typing import Any, cast
 
 from outpace.data.sharing import sharing
-from outpace.errors import InvalidRequestError, json_pointer
+from outpace.errors import FieldProblem, InvalidRequestError, Problem, json_pointer
 from outpace.jobs import rcnn
 from outpace.jobs.cost_estimate import rcnn_job
 from outpace.jobs.failures import explain, require_finite
@@ -18,7 +18,6 @@ from outpace.policies.protocols import Keep
 from outpace.progress import Progress
 from outpace.specs.base import settled_seed
 from outpace.specs.parsing import parse
-from outpace.specs.problem import FieldProblem, Problem
 from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.sweep import Headline, HoldoutHeadline, Run, SweepRequest, SweepResult
 

@@ -6,11 +6,11 @@ from typing import Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field, RootModel
 
+from outpace.errors import Problem
 from outpace.specs.base import Name, Spec, Tags
 from outpace.specs.data import DatasetSummary
 from outpace.specs.kinds import JobRequest
 from outpace.specs.policies import Allocation, ConstantTerms, PayoffTerms, RcnnTerms, State
-from outpace.specs.problem import Problem
 
 Item = TypeVar("Item")
 

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
+from outpace.errors import Problem
 from outpace.specs.base import Labelled, Name, Spec
 from outpace.specs.data import DataSelection
-from outpace.specs.problem import Problem
 from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.rcnn_result import ExpectedGain, Gain, VerdictStatus
 

@@ -4,9 +4,8 @@ import typer
 from app.cli.failures import naming_flags, reporting_failures
 from outpace.client import JobFailedError, UnreachableError
 from outpace.client.errors import as_error
-from outpace.errors import DivergedError, InvalidDataError, OutpaceError, QueueFullError
+from outpace.errors import DivergedError, InvalidDataError, OutpaceError, Problem, QueueFullError
 from outpace.specs.data import ReadOptions
-from outpace.specs.problem import Problem
 from outpace.specs.service import Job
 
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from outpace.jobs.running import Outcome, run
     from outpace.policies.kinds import load_policy
 
-__version__ = "0.2.1"
+__version__ = "0.3.0"
 __all__ = ["Client", "Outcome", "OutpaceError", "Panel", "derive", "load_policy", "read", "run"]
 
 _HOMES = {

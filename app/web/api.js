@@ -40,12 +40,12 @@ export async function send(target, { json, key = currentKey(), ...options } = {}
 export const get = async (target, options) => (await send(target, options)).json();
 export const post = (target, options) => get(target, { method: "POST", ...options });
 
-// Newest first. It stops once it has `enough` of those that are `wanted`.
-export async function list(resource, { query = {}, wanted = () => true, enough = Infinity, signal } = {}) {
+// Newest first. `query` holds pairs of a filter and its value. It stops once it has `enough` of those that are `wanted`.
+export async function list(resource, { query = [], wanted = () => true, enough = Infinity, signal } = {}) {
   const items = [];
   let cursor;
   do {
-    const page = await get(`${resource}?${new URLSearchParams({ ...query, limit: 100, ...(cursor && { cursor }) })}`, { signal });
+    const page = await get(`${resource}?${new URLSearchParams([...query, ["limit", 100], ...(cursor ? [["cursor", cursor]] : [])])}`, { signal });
     items.push(...page.items.filter(wanted));
     cursor = page.next_cursor;
   } while (cursor && items.length < enough);

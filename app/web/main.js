@@ -8,6 +8,7 @@ import { deriveView } from "./views/derive.js";
 import { jobView } from "./views/job.js";
 import { jobsView } from "./views/jobs.js";
 import { keyView } from "./views/key.js";
+import { labelsView } from "./views/labels.js";
 import { againView, newJobView } from "./views/new-job.js";
 import { policiesView } from "./views/policies.js";
 import { policyView } from "./views/policy.js";
@@ -18,6 +19,8 @@ const VIEWS = [
   [/^derive$/, "datasets", deriveView],
   [/^datasets\/([\w-]+)$/, "datasets", datasetView],
   [/^datasets\/([\w-]+)\/(rcnn|sweep|deep_portfolio|backtest)$/, "jobs", newJobView],
+  [/^(datasets)\/([\w-]+)\/rename$/, "datasets", labelsView],
+  [/^(jobs)\/([\w-]+)\/rename$/, "jobs", labelsView],
   [/^jobs$/, "jobs", jobsView],
   [/^jobs\/([\w-]+)$/, "jobs", jobView],
   [/^jobs\/([\w-]+)\/again$/, "jobs", againView],

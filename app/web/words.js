@@ -47,7 +47,9 @@ export function mandate({ constraints, objective, benchmark }) {
   return `${leverage(constraints.max_long)} policy ${aim}`;
 }
 
-export function jobTitle({ request }) {
+export const jobTitle = (job) => job.name ?? jobPurpose(job);
+
+export function jobPurpose({ request }) {
   switch (request.kind) {
     case "rcnn": return mandate(request);
     case "sweep": return `Sweep of ${counted(Object.values(request.vary).reduce((runs, each) => runs * each.length, 1), "run")}`;

@@ -1,11 +1,14 @@
 """From an upload to a report, for each kind of job."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from outpace.data.samples import EXAMPLE_BACKTEST
+from outpace.data.samples import EXAMPLE_BACKTEST, EXAMPLE_JOB
+from tests.service.waiting import start_job
 from tests.web.visitor import MARKUP
 
 TICKERS = "SPY", "AAA", "BBB", "CCC", "DDD"
@@ -144,6 +147,52 @@ def test_a_backtests_report_opens_offline_and_keeps_names_as_text(uploaded, visi
     reader.page.locator("section", has_text="Holdings and drawdowns").locator("summary").click()
     expect(reader.page.locator("details[open] .scatterlayer .trace")).to_have_count(3)
     reader.fits_a_phone()
+
+
+def test_a_job_is_named_found_renamed_and_run_again_as_it_was_sent(uploaded, server):
+    user = uploaded
+    user.follow("Rename")
+    user.field("Name").fill("My funds")
+    user.press("Save")
+    user.follow("Run a backtest")
+    user.field("Job name").fill(MARKUP)
+    user.field("Tags").fill("nightly, eu")
+    user.unfold("More settings")
+    user.field("Paths").select_option("Also resampled paths")
+    user.press("Start")
+    user.report()
+    first = user.job(server)
+    user.follow("Rename")
+    user.field("Tags").fill("nightly, us")
+    user.press("Save")
+    user.follow("Change and run again")
+    request = json.loads(user.field("Request").input_value())
+    assert "block_size" in first["request"]["mode"].keys() - request["mode"].keys()
+    assert (request["seed"], request["tags"]) == (first["request"]["seed"], ["nightly", "us"])
+
+    server.client.submit(EXAMPLE_BACKTEST)
+    user.follow("Jobs")
+    user.unfold("Find by name or tag")
+    user.field("Tags").fill("us")
+    user.press("Find")
+    expect(rows := user.page.locator("tbody tr")).to_have_count(1)
+    for text in MARKUP, "My funds", first["verdict"]["headline"]:
+        expect(rows).to_contain_text(text)
+    user.fits_a_phone()
+
+
+def test_a_queued_job_shows_its_place(visit, server):
+    endless = EXAMPLE_JOB | {"training": {"steps": 100_000}}
+    running = start_job(server, endless)
+    ahead, own = (server.client.submit(endless).id for _ in range(2))
+    try:
+        user = visit(server.http.base_url.join(f"#/jobs/{own}"))
+        user.sees("Number 2 in the queue")
+        server.client.cancel(ahead)
+        user.sees("Number 1 in the queue")
+    finally:
+        for each in ahead, own, running:
+            server.client.cancel(each)
 
 
 def test_a_served_report_draws_under_its_own_policy(visit, server):

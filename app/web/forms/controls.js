@@ -49,6 +49,16 @@ export function numbers(value = "", unit = "", placeholder = "") {
   return { element: withUnit(input, unit), input, read, explain: isRate ? inPercent : undefined };
 }
 
+// Left untouched, it reads as `names`, since one that came through the API may hold a comma.
+export function commaSeparated(names = []) {
+  const { input } = text(names.join(", "));
+  const read = () => {
+    const typed = input.value === names.join(", ") ? names : input.value.split(",").map((each) => each.trim()).filter(Boolean);
+    return typed.length ? [...new Set(typed)] : undefined;
+  };
+  return plain(input, read);
+}
+
 export function lines() {
   const input = h("textarea", { rows: 2, placeholder: "One name a line", spellcheck: false });
   return plain(input, () => input.value.split("\n").map((each) => each.trim()).filter(Boolean));

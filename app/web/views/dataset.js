@@ -1,7 +1,7 @@
 // What was understood of a data set, and what can be done with it.
 
 import { get, path, send } from "../api.js";
-import { action, address, button, div, drawing, facts, fill, h, heading, note, notice, save, section, table } from "../dom.js";
+import { action, address, button, div, drawing, facts, fill, h, heading, link, note, notice, save, section, table } from "../dom.js";
 import { KINDS } from "../forms/kinds.js";
 import { amount, datasetName, day, frequency, listed, percent, returnColumns } from "../words.js";
 import { isSample } from "./datasets.js";
@@ -53,7 +53,7 @@ export async function datasetView(signal, id) {
   const jobs = Object.entries(KINDS).map(([kind, { title, pitch }]) =>
     h("a", { className: "card", href: address("datasets", id, kind) }, h("strong", {}, title), note(pitch)));
   return [
-    heading(datasetName(dataset), "", action("Download returns", download), !isSample(dataset) && action("Delete", remove)),
+    heading(datasetName(dataset), "", action("Download returns", download), !isSample(dataset) && [link("Rename", address("datasets", id, "rename"), "button"), action("Delete", remove)]),
     facts([
       ["Assets", amount(dataset.assets.length)],
       ["Frequency", frequency(dataset)],

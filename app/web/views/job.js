@@ -2,19 +2,30 @@
 
 import { events, get, list, path, pause, post, send } from "../api.js";
 import { action, address, div, fill, fold, h, heading, link, note, notice, save } from "../dom.js";
-import { capitalised, counted, jobTitle, moment, percent } from "../words.js";
+import { amount, capitalised, counted, jobTitle, moment, percent } from "../words.js";
 import { isUnfinished, jobTable, statusBadge } from "./jobs.js";
 
-function progressPanel(job) {
+function progressPanel(job, signal) {
   const bar = h("progress", { max: 1, ariaLabel: "Progress" });
   const [stage, detail] = [h("strong"), h("span", { className: "note" })];
+  let status;
   const update = (event) => {
+    ({ status } = event);
+    if (!isUnfinished(event)) return;
     if (event.status === "queued") bar.removeAttribute("value");
     else bar.value = event.progress;
     fill(stage, capitalised(event.stage || (event.status === "queued" ? "waiting for a worker" : "running")));
-    fill(detail, event.loss != null && `Training loss ${event.loss.toPrecision(3)} · `, percent(event.progress, 0));
+    if (event.queue_position) fill(detail, `Number ${amount(event.queue_position)} in the queue`);
+    else if (status !== "queued") fill(detail, event.loss != null && `Training loss ${event.loss.toPrecision(3)} · `, percent(event.progress, 0));
   };
   update(job);
+  (async () => { // Events do not carry the place in the queue.
+    while (!signal.aborted) {
+      await pause(2);
+      const latest = status === "queued" && (await get(path("jobs", job.id), { signal }).catch(() => {}));
+      if (status === "queued" && latest?.status === "queued") update(latest);
+    }
+  })();
   const cancel = action("Cancel", () => post(path("jobs", job.id, "cancel")));
   const element = div("progress", div("spread", stage, detail), bar, div("spread", note("It keeps running if you leave this page."), cancel));
   return { element, update, lose: () => fill(stage, "Reconnecting to the service") };
@@ -24,7 +35,7 @@ function progressPanel(job) {
 async function follow(id, panel, signal) {
   for (;;) {
     try {
-      for await (const event of events(id, signal)) if (isUnfinished(event)) panel.update(event);
+      for await (const event of events(id, signal)) panel.update(event);
       const job = await get(path("jobs", id), { signal });
       if (!isUnfinished(job)) return job;
     } catch (error) {
@@ -57,13 +68,14 @@ function framed(report, signal) {
 
 const commonActions = (job) => [
   link("Change and run again", address("jobs", job.id, "again"), "button"),
+  link("Rename", address("jobs", job.id, "rename"), "button"),
   !job.parent && action("Delete", () => remove(job.id)),
 ];
 
 const origin = (job) => [`Submitted ${moment(job.created_at)}`, job.parent && [", as a run of ", link("a sweep", address("jobs", job.parent))]];
 
 async function runsOf(job, signal) {
-  const { items } = await list("jobs", { query: { parent: job.id }, signal });
+  const { items } = await list("jobs", { query: [["parent", job.id]], signal });
   const settings = ({ request }) => Object.keys(job.request.vary)
     .map((varied) => `${varied} = ${JSON.stringify(varied.split(".").reduce((part, key) => part?.[key], request))}`)
     .join(", ");
@@ -88,7 +100,7 @@ async function succeeded(job, signal) {
         action("Results as JSON", download("results", `results-${id}.json`)),
         commonActions(job),
       ),
-      note(origin(job)),
+      note(job.name && `${job.name} · `, origin(job)),
     ),
     runs,
     framed(report, signal),
@@ -106,7 +118,7 @@ function ended(job, signal) {
 export async function jobView(signal, id) {
   const job = await get(path("jobs", id), { signal });
   if (!isUnfinished(job)) return ended(job, signal);
-  const panel = progressPanel(job);
+  const panel = progressPanel(job, signal);
   const element = div("", heading(jobTitle(job), origin(job)), panel.element);
   follow(id, panel, signal)
     .then((last) => ended(last, signal))

@@ -2,10 +2,11 @@
 
 import { get, list, path, post } from "../api.js";
 import { address, button, div, h, heading, link } from "../dom.js";
-import { fixed, json } from "../forms/controls.js";
-import { field, form, read, when } from "../forms/form.js";
+import { fixed, json, text } from "../forms/controls.js";
+import { field, fields, form, read, when } from "../forms/form.js";
 import { KINDS } from "../forms/kinds.js";
 import { datasetName, jobTitle } from "../words.js";
+import { tagsField } from "./labels.js";
 
 const RECENT_POLICIES = 100;
 
@@ -29,7 +30,7 @@ export async function newJobView(signal, id, kind) {
   const dataset = await get(path("datasets", id), { signal });
   const wanted = (policy) => policy.kind !== "payoff";
   const policies = kind === "backtest" ? (await list("policies", { wanted, enough: RECENT_POLICIES, signal })).items : [];
-  const { title, pitch, fields } = KINDS[kind];
+  const { title, pitch, fields: ownFields } = KINDS[kind];
   const editor = json();
   let asJson = false;
   const toggle = button("Edit as JSON", () => {
@@ -43,16 +44,20 @@ export async function newJobView(signal, id, kind) {
     when(() => !asJson,
       field("/kind", "", fixed(kind)),
       field(`${kind === "sweep" ? "/job" : ""}/data/dataset`, "", fixed(id)),
-      fields(dataset, policies),
+      fields(field("/name", "Job name", text("", { placeholder: "Optional" })), tagsField()),
+      ownFields(dataset, policies),
     ),
     when(() => asJson, requestField(editor)),
   );
   return div("narrow", heading(title, [pitch, h("br"), "Data: ", link(datasetName(dataset), address("datasets", id))]), element);
 }
 
+// It starts from the request as it was sent, so that derived defaults follow the change. The seed
+// stays, so that the two results differ by the change alone.
 export async function againView(signal, id) {
-  const job = await get(path("jobs", id), { signal });
+  const [job, sent] = await Promise.all([get(path("jobs", id), { signal }), get(path("jobs", id, "request"), { signal })]);
+  (sent.job ?? sent).seed ??= (job.request.job ?? job.request).seed ?? undefined;
   const editor = json();
-  editor.write(JSON.parse(JSON.stringify(job.request, (_, value) => value ?? undefined)));
+  editor.write({ ...sent, name: job.name ?? undefined, tags: job.tags.length ? job.tags : undefined });
   return div("narrow", heading("Change and run again", jobTitle(job)), form({ label: "Start", submit: submitter() }, requestField(editor)));
 }

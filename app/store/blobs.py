@@ -138,7 +138,7 @@ def _discard(session: Session, names: Sequence[str]) -> None:
 def _cut(parts: Iterable[Bytes]) -> tuple[Blob, list[memoryview]]:
     chunks = [
         part[at : at + CHUNK_BYTES]
-        for part in map(memoryview, parts)
+        for part in (memoryview(each) for each in parts)
         for at in range(0, len(part), CHUNK_BYTES)
     ]
     return Blob(new_id(), sum(map(len, chunks))), chunks

@@ -76,7 +76,7 @@ def _without_numbers(value: Any, numbers: "array[float]") -> Any:
 
 
 def _put_numbers(parsed: Any, outline: Any, numbers: _Numbers) -> None:
-    fields = vars(parsed) if isinstance(parsed, BaseModel) else parsed
+    fields: Any = vars(parsed) if isinstance(parsed, BaseModel) else parsed
     for key, part in outline.items() if isinstance(outline, dict) else enumerate(outline):
         if isinstance(part, dict) and _MARK in part:
             taken = numbers.take(part[_MARK])

@@ -89,7 +89,7 @@ def allocate(database: Database, owner: str, id: str, request: AllocationRequest
             "/states",
         )
     answer = to_json(policy.allocate(request))
-    record = [memoryview(to_json(request))[:-1], b",", memoryview(answer)[1:]]
+    record = [memoryview(to_json(request))[:-1], memoryview(b","), memoryview(answer)[1:]]
     try:
         with blobs.writing(database, record) as (session, blob):
             session.add(

@@ -84,11 +84,15 @@ def _with_sound_advice(read: Callable[[ReadOptions], Panel], options: ReadOption
         try:
             read(options.model_copy(update={"values": other, "unit": unit, "return_type": None}))
         except OutpaceError as error:
-            if _pointer(error) in ("/values", "/unit", "/signals"):
+            if isinstance(error, InvalidDataError) and _pointer(error) in (
+                "/values",
+                "/unit",
+                "/signals",
+            ):
                 second = error.detail
                 continue
         raise first
-    one, two = (re.split(r"\. (?:Say|Leave|For) ", each)[0] for each in (first.detail, second))
+    one, two = (re.split(r"\.(?: Say| Leave| For|$)", each)[0] for each in (first.detail, second))
     raise InvalidDataError(
         f"The figures are neither prices nor returns. As {options.values}: {one}. As {other}: "
         f"{two}. Correct them or leave them empty, leave the column out of columns, or list it in "

@@ -1,14 +1,20 @@
 """Data sets, and the part of one that a job uses."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from outpace.specs.base import Name, Names, Spec
 
 Frequency = Literal[
     "daily", "weekly", "fortnightly", "monthly", "quarterly", "half-yearly", "yearly", "other"
 ]
+
+
+def _is_for_files(encoding: str) -> str:
+    if any(word in encoding.lower() for word in ("punycode", "idna", "escape")):
+        raise ValueError("Give the encoding of a text file, such as cp1251 or gbk")
+    return encoding
 
 
 class ReadOptions(Spec):
@@ -46,7 +52,7 @@ class ReadOptions(Spec):
     """The market's zone, such as Asia/Tokyo. Times in UTC or with an offset get its days."""
     decimal_mark: Literal["point", "comma"] | None = None
     """How to read 1.234 and 1,234, where the whole table does not settle it."""
-    encoding: Name | None = None
+    encoding: Annotated[Name, AfterValidator(_is_for_files)] | None = None
     """Encoding of text that is neither Unicode nor Western European, such as cp1251 or gbk."""
 
 

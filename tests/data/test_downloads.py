@@ -178,8 +178,8 @@ def test_a_price_index_with_a_row_a_year_is_one_monthly_series():
     panel = read(CPI, "prices", asset="cpi")
     assert (len(panel), panel.returns[0, 0]) == (23, pytest.approx(1 / 250))
     assert "left out: HALF1" in noted(panel)
-    kept = read(zipped({"cpi.csv": CPI}), signals=["cpi"])
-    assert as_table(kept).returns == {"cpi": [*range(250, 274)]}
+    for content in zipped({"cpi.csv": CPI}), CPI, CPI.replace("Year", "Jaar"):
+        assert as_table(read(content, signals=["cpi"])).returns == {"cpi": [*range(250, 274)]}
 
 
 OIL = FRAME.assign(a=[60, -37, 55], b=[3000, 3100, 2900]).to_csv()
@@ -277,3 +277,15 @@ def test_a_stray_quotation_mark_swallows_no_rows():
 
 def test_dashes_under_the_names_of_undated_returns_are_no_period():
     assert len(read("a,b\n-,-\n0.01,0.02\n-,-\n0.03,0.04", periods_per_year=12)) == 3
+    assert as_table(read("a\nNA\n0.01", periods_per_year=12)).returns == {"a": [None, 0.01]}
+
+
+def test_midnight_is_the_date_as_written_in_any_time_zone():
+    for zone in "Z", "+09:00":
+        text = dated(*(f"{day}T00:00:00{zone}" for day in TABLE["dates"]))
+        assert as_table(read(text, time_zone="America/New_York")).model_dump() == TABLE
+
+
+@pytest.mark.parametrize("encoding", ["punycode", "unicode_escape", "hex", "ascii"])
+def test_an_encoding_that_does_not_fit_is_refused(encoding):
+    assert refusal(CLEAN.replace(",a", ",é"), encoding=encoding)[0] == "/encoding"

@@ -8,7 +8,7 @@ import numpy as np
 
 from outpace.data.dates import infer_frequency
 from outpace.data.reading import words
-from outpace.data.reading.date_forms import read_dates
+from outpace.data.reading.date_forms import month_columns, read_dates
 from outpace.data.reading.grid import Grid, Mask, Table, matches
 from outpace.data.reading.headers import Heading, are_fields, read_headings
 from outpace.data.reading.numbers import Kind, is_number, kinds_of
@@ -111,8 +111,9 @@ def _time_columns(table: Table, whole: Mask) -> tuple[list[int], bool]:
     # Labels that are not understood may be in any order, so they are refused and not left out.
     labels = (kinds[:, 0] == Kind.TEXT).all() and len(grid[:5].distinct(0)[0]) == len(kinds)
     labels = labels and not words.asset_rank(table.header[-1][0]) and grid.width > 1
-    unnamed = not any(row[0] for row in table.header)
-    return [0] * bool(labels or (whole[0] and (unnamed or _is_counter(grid, 0)))), False
+    is_time = not any(row[0] for row in table.header) or _is_counter(grid, 0)
+    is_time = whole[0] and (is_time or month_columns(dict(enumerate(table.header[-1]))))
+    return [0] if labels or is_time else [], False
 
 
 def _is_counter(grid: Grid, at: int) -> bool:

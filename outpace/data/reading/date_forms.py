@@ -38,7 +38,7 @@ _NO_DATE = (0, 0, 0)
 
 
 @cache
-def month_numbers() -> dict[str, int]:
+def _months() -> dict[str, int]:
     """The months by their names, in full or short, from the Unicode locale data."""
     names = {
         plain(name): month
@@ -58,6 +58,12 @@ def _weekdays() -> set[str]:
     return {plain(name)[:length] for week in names for name in week for length in range(2, 14)}
 
 
+def month_columns(names: dict[int, str]) -> list[int]:
+    """The positions of January to December among `names`, if all twelve are there."""
+    found = {_months().get(plain(name)): at for at, name in names.items() if len(names) >= 12}
+    return [found[month] for month in range(1, 13)] if len(found.keys() - {None}) == 12 else []
+
+
 def is_date(text: str) -> bool:
     """Whether it has the form of a date and of no number. The calendar may yet refuse it."""
     return _forms(text[:80]) is not None
@@ -65,9 +71,9 @@ def is_date(text: str) -> bool:
 
 def read_dates(texts: Sequence[str], order: str | None, zone: str | None = None) -> Reading:
     """`texts` are distinct, and in the file's order. `order` and `zone` are the options'."""
-    if all(_NUMBERED_QUARTER.fullmatch(text) for text in texts):
+    if all(map(_NUMBERED_QUARTER.fullmatch, texts)) and (len(texts) > 4 or texts[0].isdigit()):
         texts = [f"{text[:4]}q{text[-1]}" for text in texts]
-    elif all(_MONTH_WITH_POINT.fullmatch(text) for text in texts):
+    elif all(map(_MONTH_WITH_POINT.fullmatch, texts)):
         texts = [text.ljust(7, "0").replace(".", "/") for text in texts]
     bare = [_TIME.sub("", text[:80].lower()) for text in texts]
     if 2 * sum(bool(_NUMERAL.fullmatch(text)) for text in bare) > len(bare):
@@ -107,7 +113,7 @@ def _forms(text: str) -> Forms | None:
     # Beside a month's name, the year is the long number, or else the last.
     digits.sort(key=lambda token: len(token) == 4)
     year, rest, word = digits[-1], [*map(int, digits[:-1])], "".join(words)
-    month = month_numbers().get(word) if word else None
+    month = _months().get(word) if word else None
     if len(year) == 1 or len(rest) > 1 or (len(year) == 2 and not month and word != "q"):
         return None
     if month:

@@ -10,7 +10,8 @@ WESTERN = "cp1252"
 def decode(content: bytes, encoding: str | None = None) -> tuple[str, str]:
     """The text and its encoding: the one given, or else Unicode or Western European."""
     given = [encoding.lower()] if encoding else []
-    found = UnicodeDammit(content, given, user_encodings=["utf-8", WESTERN])
+    # Latin-1 fits any bytes. It comes last, so that the library never goes on to guess.
+    found = UnicodeDammit(content, given, user_encodings=["utf-8", WESTERN, "latin-1"])
     text, used = found.unicode_markup or "", found.original_encoding or "utf-8"
     if text and (len(found.tried_encodings) > (1 if given else 2) or "\0" in text):
         raise InvalidDataError(

@@ -69,7 +69,7 @@ def _parse(text: str, separator: str) -> tuple[Cells, int | None]:
     if '"' in text:
         text = re.sub(f'{re.escape(separator)} +"', lambda _: f'{separator}"', text)
     rows = (text if text.endswith("\n") else text + "\n").replace("\n", _ROW_END)
-    octets, code = np.frombuffer(rows.encode(), np.uint8), ord(separator)
+    octets, code = np.frombuffer(rows.encode(errors="replace"), np.uint8), ord(separator)
     # Each separator becomes a line feed. This is several times as quick as `replace`.
     lines = pa.py_buffer(octets ^ (octets == code).view(np.uint8) * np.uint8(code ^ ord("\n")))
     parse = csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False)

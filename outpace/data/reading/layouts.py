@@ -7,7 +7,7 @@ import numpy as np
 
 from outpace.data.reading import words
 from outpace.data.reading.columns import Part, find_column, parts_of
-from outpace.data.reading.date_forms import month_numbers
+from outpace.data.reading.date_forms import month_columns
 from outpace.data.reading.figures import Figures, read_figures
 from outpace.data.reading.grid import Table, matches
 from outpace.data.reading.headers import are_fields
@@ -30,9 +30,11 @@ def read_table(table: Table, options: ReadOptions, name: str | None) -> Iterator
         unread = {*part.figures, *part.texts, *part.spare}
         if tickers := find_tickers(part, labels := label_columns(part)):
             part = replace(part, figures=[at for at in part.figures if at not in labels])
-        if months := _month_columns(part):
-            asset = options.asset or name or str(options.values).removesuffix("s")
-            assets, notes = dict.fromkeys(months, asset), list[Remark]()
+        dates = part.timeline.dates
+        is_yearly = dates is not None and (dates == dates.astype("datetime64[Y]")).all()
+        if months := month_columns(part.names(part.figures)) if is_yearly else []:
+            names = options.asset, name, *options.signals, str(options.values).removesuffix("s")
+            assets, notes = dict.fromkeys(months, next(filter(None, names))), list[Remark]()
         elif tickers := _if_long(part, tickers):
             at = _value_column(part, part.figures)
             assets = {at: tickers.names[0] if len(tickers.names) == 1 else ""}
@@ -47,15 +49,6 @@ def read_table(table: Table, options: ReadOptions, name: str | None) -> Iterator
             )
         figures = replace(figures, remarks=(*figures.remarks, *notes))
         yield _as_one_series(figures) if months else figures
-
-
-def _month_columns(part: Part) -> list[int]:
-    """Those of January to December, in a table with a row for each year."""
-    dates, names = part.timeline.dates, part.names(part.figures)
-    if len(names) < 12 or dates is None or (dates != dates.astype("datetime64[Y]")).any():
-        return []
-    found = {month_numbers().get(words.plain(name)): at for at, name in names.items()}
-    return [found[month] for month in range(1, 13)] if len(found.keys() - {None}) == 12 else []
 
 
 def _as_one_series(years: Figures) -> Figures:

@@ -67,12 +67,14 @@ def sort_rows(grid: Grid, key: Key) -> tuple[Indices, list[OtherRow]]:
     data = (date_cells(labels) if key.dated else is_number(kinds_of(labels)))[codes]
     rest = np.flatnonzero(~data)
     kinds = grid[rest].test(kinds_of)
-    filled, has_figures = kinds.any(axis=1), is_number(kinds).any(axis=1)
+    filled = kinds.any(axis=1)
     # A single letter is a mark for a gap among figures, and a name where there are none.
-    naming = ~has_figures & ((grid.width > 1) | (rest < data.argmax()))
+    naming = ~is_number(kinds).any(axis=1) & ((grid.width > 1) | (rest < data.argmax()))
     kinds[grid[rest].test(matches, "^[A-Z]$") & naming[:, None]] = Kind.TEXT
     if not key.dated:
-        begun = (rest > data.argmax()) | (has_figures & (np.cumsum(filled) > 1))
+        # Dashes between the names and the first figures are a rule or units, and no period.
+        ruled = grid[rest].test(matches, "^-*$").all(axis=1) & (grid.width > 1)
+        begun = (rest > data.argmax()) | (~ruled & (np.cumsum(filled) > 1))
         data[rest[filled & begun & (kinds != Kind.TEXT).all(axis=1)]] = True
         data[_gap_rows(grid, key, rest[~filled], data)] = True
     others = filled & ~data[rest]

@@ -44,7 +44,8 @@ def local_days(days: Dates, minutes: Floats, offsets: Floats, zone: str | None) 
     if zone:
         utc = days + np.nan_to_num(minutes - offsets).astype("timedelta64[m]")
         local = pd.DatetimeIndex(utc, tz="UTC").tz_convert(_zone(zone)).tz_localize(None)
-        return np.where(np.isnan(offsets), days, local.to_numpy().astype(days.dtype)), ()
+        is_date = np.isnan(offsets) | (minutes == 0)  # Midnight stands for the date as written.
+        return np.where(is_date, days, local.to_numpy().astype(days.dtype)), ()
     late = (minutes >= 11 * 60) & (minutes % 30 == 0)  # Midnight, somewhere.
     if not late.any() or len(np.unique(days)) < 2:
         return days, ()
@@ -60,8 +61,8 @@ def local_days(days: Dates, minutes: Floats, offsets: Floats, zone: str | None) 
     day, minute = days[late][0], int(minutes[late][0])
     raise InvalidDataError(
         f"The time {day} {minute // 60}:{minute % 60:02} UTC may be on that day, or be the start "
-        "of the next in a market further east. Give the market's time_zone, such as Europe/Berlin "
-        "or Asia/Tokyo; time_zone=UTC keeps the days as written.",
+        "of the next in a market further east. Give the market's time_zone, such as Asia/Tokyo; "
+        "for several files, the easternmost. time_zone=UTC keeps the days as written.",
         "/time_zone",
     )
 

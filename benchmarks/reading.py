@@ -19,7 +19,6 @@ import psutil
 import pyarrow as pa
 import pyarrow.csv
 
-import outpace
 from benchmarks.service import fresh_server
 from benchmarks.timing import seconds
 
@@ -73,12 +72,12 @@ def settle(server):
     post(server, wide(300, 500))
 
 
-def race(server, name, content, values):
+def race(server, name, content, values, **dialect):
     pairs = []
     for _ in range(5):
         ours = seconds(post, server, content, values=values)
         time.sleep(0.7)  # The database tidies up after the reply, which must not slow pandas.
-        pairs.append((ours, seconds(pd.read_csv, io.BytesIO(content))))
+        pairs.append((ours, seconds(pd.read_csv, io.BytesIO(content), **dialect)))
     ours, theirs = map(statistics.median, zip(*pairs, strict=True))
     print(
         f"{name}, {len(content) / 1e6:.0f} MB: upload {ours:.2f} s, pandas {theirs:.2f} s, "
@@ -125,16 +124,13 @@ def growth():
 
 
 def forms():
-    german = wide(DAYS, 1000).replace(b",", b";").replace(b".", b",")
-    for name, content, options in (
-        ("a year of 10 assets", wide(250, 10), {}),
-        ("1,000 assets, decimal commas", german, {"sep": ";", "decimal": ","}),
-        ("1,000 assets, a footer", wide(DAYS, 1000) + b"\nSource: us\n", {}),
-        ("1,000 assets, long", long(DAYS, 1000), {}),
-    ):
-        ours = min(seconds(outpace.read, content, values="returns") for _ in range(2))
-        theirs = min(seconds(pd.read_csv, io.BytesIO(content), **options) for _ in range(2))
-        print(f"{name}: outpace.read {ours:.3f} s, pandas {theirs:.3f} s")
+    plain = wide(DAYS, ASSETS)
+    german = plain.replace(b",", b";").replace(b".", b",")
+    with fresh_server() as server:
+        settle(server)
+        race(server, "Decimal commas", german, "returns", sep=";", decimal=",")
+        race(server, "A footer", plain + b"\nSource: us\n", "returns")
+        race(server, "Long, 1,000 assets", long(DAYS, 1000), "returns")
 
 
 def archives():

@@ -39,7 +39,7 @@ class UploadOptions(ReadOptions):
     "", status_code=201, response_model=Dataset, openapi_extra={"requestBody": _UPLOAD_BODY}
 )
 async def upload_dataset(options: Annotated[UploadOptions, Query()], request: Request) -> Response:
-    """Stores a CSV, TSV, Excel, Parquet or JSON file, or a zip or gzip of one.
+    """Stores a CSV, TSV, Excel, ODS, Parquet or JSON file, or a zip or gzip of one.
 
     Several files, in a multipart upload or a zip, are joined by date.
     """

@@ -61,4 +61,6 @@ def frame_table(frame: pd.DataFrame) -> Table:
                 raise InvalidDataError(
                     f"The table has over {_MOST_CHARACTERS:,} characters of text."
                 )
-    return Table(header.texts(), replace(Grid.of_places(as_cells(texts), places), floats=floats))
+    # Rows may end at the last column of text.
+    grid = Grid.of_places(as_cells(texts), np.trim_zeros(places, "b", axis=1))
+    return Table(header.texts(), replace(grid, width=header.width, floats=floats))

@@ -13,6 +13,10 @@ from outpace.errors import InvalidRequestError, name_some
 from outpace.specs.data import DataSelection
 
 _DROPPED = "These assets have gaps, and were left out, which favours survivors"
+_USE_PATHS = (
+    'Train on it with an rcnn job that has "scenarios": {"type": "paths"}, or test on it with a '
+    'backtest that has "mode": {"type": "paths"}.'
+)
 
 
 @dataclass(frozen=True)
@@ -23,11 +27,13 @@ class Uses:
         named: Columns that it cannot do without, such as its benchmark.
         universe: Whether it chooses among all of `data.assets`.
         reach: How many rows before `data.start` it looks at.
+        paths: Whether it runs on a scenario set, and not on a history.
     """
 
     named: Collection[str]
     universe: bool = True
     reach: int = 0
+    paths: bool = False
 
 
 @shared
@@ -37,6 +43,9 @@ def settle(data: DataSelection, panel: Panel, uses: Uses) -> tuple[DataSelection
     The panel keeps only the warnings on what the job uses. Unknown names and any gaps that are left
     are for the plan to refuse.
     """
+    if uses.paths:
+        return data, _scenario_set(data, panel, uses)
+    panel.require_history(_USE_PATHS, "/data/dataset")
     if data.carry_prices:
         panel = with_stored_closures_carried(panel)
     panel = with_spanning_returns_as_gaps(panel)
@@ -75,6 +84,22 @@ def rate_between(panel: Panel, data: DataSelection) -> float:
     chosen = panel.between(data.start, data.end)
     first = np.array([chosen.first_row - panel.first_row])
     return float(panel.rates(first, first + len(chosen) - 1)[0])
+
+
+def _scenario_set(data: DataSelection, panel: Panel, uses: Uses) -> Panel:
+    if not panel.paths:
+        raise InvalidRequestError(
+            "The type paths needs a scenario set, and the data is one history. Upload the paths "
+            "with path_column, or use the type bootstrap.",
+            "/data/dataset",
+        )
+    if (data.start, data.end) != (None, None):
+        raise InvalidRequestError(
+            "Each path of a scenario set is used from its first period, so leave out start and "
+            "end; the horizon sets the last period.",
+            "/data",
+        )
+    return _with_warnings(panel, {*uses.named, *(data.assets or panel.holdable)}, range(len(panel)))
 
 
 def _with_warnings(panel: Panel, wanted: Collection[str], rows: range) -> Panel:

@@ -39,6 +39,8 @@ class Panel:
         benchmarks: Those of `assets` that a job holds only if its `data.assets` names them.
         opening_signals: Each signal's value in the period before the first row, where it is known.
         rate_is_measured: Whether `periods_per_year` came from the dates, and was not stated.
+        paths: In a scenario set, how many equally long paths lie end to end in `returns`; else 0.
+            A set has no dates and no gaps, and is read through `by_path`.
     """
 
     returns: NDArray[np.float64]
@@ -53,6 +55,7 @@ class Panel:
     benchmarks: tuple[str, ...] = ()
     opening_signals: dict[str, float] = field(default_factory=dict)
     rate_is_measured: bool = False
+    paths: int = 0
 
     def __repr__(self) -> str:
         heading = (
@@ -69,6 +72,11 @@ class Panel:
     def span(self) -> Span:
         """The first and last rows' labels, and the number of rows."""
         return Span(start=self.label(0), end=self.label(len(self) - 1), periods=len(self))
+
+    @property
+    def by_path(self) -> NDArray[np.float64]:
+        """A view of `returns` as (paths, periods, assets). A history is one path."""
+        return self.returns.reshape(max(self.paths, 1), -1, len(self.assets))
 
     @property
     def holdable(self) -> list[str]:
@@ -127,11 +135,15 @@ class Panel:
             return np.full(len(firsts), float(self.periods_per_year))
         return rates_within(self.dates, firsts, lasts, self.periods_per_year)
 
+    def places(self, names: Iterable[str]) -> list[int]:
+        """The position of each of these columns."""
+        position = {name: column for column, name in enumerate(self.assets)}
+        return [position[name] for name in names]
+
     @shared
     def columns(self, names: Sequence[str]) -> "Panel":
         """A copy with just these columns, in this order."""
-        position = {name: column for column, name in enumerate(self.assets)}
-        chosen = np.ascontiguousarray(self.returns[:, [position[name] for name in names]])
+        chosen = np.ascontiguousarray(self.returns[:, self.places(names)])
         return replace(
             self,
             returns=chosen,
@@ -151,6 +163,14 @@ class Panel:
                 "/data/start" if start is not None else "/data/end",
             )
         return self.rows(first, stop)
+
+    def require_history(self, remedy: str, pointer: str | None = None) -> None:
+        """Refuses a scenario set, whose paths must not be read as one long history."""
+        if self.paths:
+            raise InvalidRequestError(
+                f"The data is a scenario set of {self.paths:,} paths, not one history. {remedy}",
+                pointer,
+            )
 
     def require_columns(self, names: Iterable[str], pointer: str) -> None:
         """Refuses an unknown name, as a fault of the request's field at `pointer`."""

@@ -28,6 +28,7 @@ def stored_parts(panel: Panel) -> list[memoryview]:
         "opening_signals": panel.opening_signals,
         "rate_is_measured": panel.rate_is_measured,
         "closures": panel.closures,
+        "paths": panel.paths,
     }
     tensors: dict[str, tuple[str, NDArray[Any]]] = {
         "returns": ("F64", np.ascontiguousarray(panel.returns, "<f8")),
@@ -74,4 +75,5 @@ def load_panel(content: bytes | bytearray) -> Panel:
         opening_signals=header.get("opening_signals", {}),
         rate_is_measured=header.get("rate_is_measured", False),
         closures=header.get("closures", {}),
+        paths=header.get("paths", 0),
     )

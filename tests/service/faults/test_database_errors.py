@@ -98,7 +98,7 @@ class Saboteur:
         return strike
 
 
-@pytest.mark.parametrize("rig", ["sqlite", "pgbouncer"] + ["postgresql"] * FULL, indirect=True)
+@pytest.mark.parametrize("rig", ["pgbouncer"] + ["sqlite", "postgresql"] * FULL, indirect=True)
 def test_an_error_at_any_database_call_loses_doubles_and_crosses_nothing(rig, caplog):
     saboteur, accepted = Saboteur(rig), {}
     for seed in itertools.count(0, 2):

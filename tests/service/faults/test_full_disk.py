@@ -83,7 +83,7 @@ def test_a_result_that_does_not_fit_is_computed_once_and_names_the_disk(
         job = http.post("/jobs", json=large, headers={"Prefer": "wait=60"}).json()
         assert (job["status"], job["error"]["type"]) == ("failed", "urn:outpace:disk-full")
         assert "disk that holds the database is full" in job["error"]["detail"]
-        refusal = problem(http.post("/datasets?values=returns", content=returns(300)), 507)
+        refusal = problem(http.post("/datasets?values=returns", content=returns(120)), 507)
         assert refusal["type"] == "urn:outpace:disk-full"
         assert_undisturbed(server, before, 0, QUICK)
 

@@ -95,8 +95,8 @@ def _with_sound_advice(read: Callable[[ReadOptions], Panel], options: ReadOption
     one, two = (re.split(r"\.(?: Say| Leave| For|$)", each)[0] for each in (first.detail, second))
     raise InvalidDataError(
         f"The figures are neither prices nor returns. As {options.values}: {one}. As {other}: "
-        f"{two}. Correct them or leave them empty, leave the column out of columns, or list it in "
-        "signals. If their size is all that is wrong, say unit=decimal.",
+        f"{two}. Correct them or leave them empty, choose others with columns or value_column, or "
+        "list the column in signals. If their size is all that is wrong, say unit=decimal.",
         "/signals",
     )
 

@@ -280,6 +280,14 @@ def test_dashes_under_the_names_of_undated_returns_are_no_period():
     assert as_table(read("a\nNA\n0.01", periods_per_year=12)).returns == {"a": [None, 0.01]}
 
 
+def test_a_short_table_is_found_above_many_empty_rows():
+    assert as_table(read(CLEAN + ",,\n" * 5000)).model_dump() == TABLE
+
+
+def test_a_lone_close_is_no_return_however_small():
+    assert refusal("date,Close\n202001,0.001\n202002,0.0011")[0] == "/values"
+
+
 def test_midnight_is_the_date_as_written_in_any_time_zone():
     for zone in "Z", "+09:00":
         text = dated(*(f"{day}T00:00:00{zone}" for day in TABLE["dates"]))

@@ -1,10 +1,14 @@
 """Turning bytes into text."""
 
+import logging
+
 from bs4.dammit import UnicodeDammit
 
 from outpace.errors import InvalidDataError
 
 WESTERN = "cp1252"
+
+logging.getLogger("bs4.dammit").disabled = True  # It logs a false warning for an empty file.
 
 
 def decode(content: bytes, encoding: str | None = None) -> tuple[str, str]:

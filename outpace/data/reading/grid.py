@@ -56,7 +56,7 @@ class Grid:
         """From cells among which each null ends a row."""
         offsets = np.cumsum([0, *map(len, blocks)])
         ends = [np.flatnonzero(mask(each.is_null())) for each in blocks]
-        starts = np.concatenate([[0], *map(np.add, ends, offsets + 1)])
+        starts = np.concatenate([[0], *map(np.add, ends, offsets + 1)], dtype=np.int32)
         width = int(np.diff(starts).max(initial=1)) - 1
         require_grid_size(len(starts) - 1, width)
         return cls(blocks, starts, np.arange(len(starts) - 1), width, name)

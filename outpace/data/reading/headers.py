@@ -78,8 +78,10 @@ def _fields_and_assets(
         return None
     others = [row for row in rows if row is not own]
     if not _tell_apart(named, fields):
-        owners = (row for row in map(_filled, reversed(others)) if _tell_apart(named, row, fields))
-        return next(((fields, row) for row in owners), None)
+        owners = [row for row in map(_filled, others) if _tell_apart(named, fields, row)]
+        # Among three rows or more, one with holes is part of names that run down their columns.
+        owners = [row for row in owners if len(worded) < 3 or all(row[at] for at in named)]
+        return (fields, owners[-1]) if owners else None
     for row in [*above, *others]:
         label, *rest = [*filter(None, row)] or [""]
         if words.asset_rank(label) and len(set(rest)) == 1:

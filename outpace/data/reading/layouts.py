@@ -117,7 +117,9 @@ def _value_column(part: Part, columns: list[int]) -> int:
     fields = {at: words.field_of(name) for at, name in names.items()}
     wanted, other = (words.PRICES, words.RETURNS)[:: 1 if values == "prices" else -1]
     best = min((field for field in fields.values() if field in wanted), default=None)
-    found = [at for at in columns if len(columns) == 1 or (best and fields[at] == best)]
+    found = [at for at in columns if best and fields[at] == best]
+    if len(columns) == 1 and fields[columns[0]] in (None, *words.RETURNS):
+        found = columns  # An index level may be headed Total Return.
     if part.options.value_column:
         found = find_column(names, part.options.value_column, "value_column")
     if len(found) == 1:

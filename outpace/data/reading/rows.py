@@ -51,7 +51,8 @@ def find_key(grid: Grid) -> Key | None:
     if not len(grid) or not grid.width:
         return None
     probed = sorted({*range(min(grid.width, 40)), grid.width - 1})
-    sample = grid.sample(150)
+    # A spreadsheet may save a million empty rows below a short table.
+    sample = grid[np.union1d(grid.sample(150).rows, grid[:40].rows)]
     numbers = is_number(sample.test(kinds_of, columns=probed))
     with_figures = numbers.any(axis=1)
     dated = sample.test(date_cells, columns=probed)[with_figures | ~numbers.any()].sum(axis=0)

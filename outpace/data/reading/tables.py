@@ -5,6 +5,7 @@ Any other row that has figures, or that lies among the data, is named in a note.
 """
 
 import re
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -44,7 +45,7 @@ def find_tables(grid: Grid, has_header: bool = True) -> list[Table]:
     for (above, header), start, stop in zip(heads, edges, edges[1:], strict=False):
         own = [row for row in others if start <= row.number < stop]
         rows, left = _body(key, data[slice(*data.searchsorted([start, stop]))], header, own)
-        body, names, over = grid[rows], _cells(header), titles + _cells(above)
+        body, names, over = replace(grid, rows=rows), _cells(header), titles + _cells(above)
         if not has_header:
             filled = body.sample(500).test(kinds_of).any(axis=0)
             names = [[str(at) if each else "" for at, each in enumerate(filled, 1)]]

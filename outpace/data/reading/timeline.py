@@ -48,7 +48,7 @@ def read_timeline(grid: Grid, columns: Sequence[int], options: ReadOptions) -> T
             "/date_order" if order else None,
         )
     dates, periods = np.unique(days, return_inverse=True)
-    return Timeline(periods[codes], len(dates), dates, remarks)
+    return Timeline(periods.astype(np.int32).take(codes), len(dates), dates, remarks)
 
 
 def row_numbers(texts: Sequence[str]) -> Indices | None:

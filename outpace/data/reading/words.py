@@ -96,6 +96,7 @@ def plain(name: str) -> str:
     return unicodedata.normalize("NFC", "".join(filter(str.isalnum, letters)))
 
 
+@lru_cache(2**16)
 def field_of(name: str) -> Field | None:
     """What a column of this name holds. Some interfaces number their fields: "4. close"."""
     return _FIELDS.get(plain(name).lstrip("0123456789"))

@@ -11,7 +11,8 @@ import sys
 import threading
 import time
 import zipfile
-from pathlib import Path
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -103,23 +104,30 @@ def upload():
         )
 
 
-def peak_bytes(process):
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) * 1024
+def growth_in_bytes(server, work):
+    """The most that any one process of the server grows by, or a new one has over the API."""
+    api, peak = psutil.Process(server.process.pid), 0
+    idle = {each: each.memory_info().rss for each in [api, *api.children(recursive=True)]}
+    (sender := threading.Thread(target=work)).start()
+    while sender.is_alive():
+        for each in [api, *api.children(recursive=True)]:
+            with suppress(psutil.Error):
+                peak = max(peak, each.memory_info().rss - idle.get(each, idle[api]))
+        time.sleep(0.005)
+    return peak
 
 
 def growth():
     with fresh_server() as server:
         settle(server)
-        idle = psutil.Process(server.process.pid).memory_info().rss
         for days, assets in (2500, 1500), (5000, 1500), (5000, 3000), (10_000, 3000):
             content = wide(days, assets)
-            post(server, content)
+            peak = growth_in_bytes(server, partial(post, server, content))
             time.sleep(1)
             took = seconds(post, server, content)
             print(
                 f"{days:,} days, {assets:,} assets: {1e9 * took / len(content):.1f} s a GB, peak "
-                f"memory {(peak_bytes(server.process) - idle) / len(content):.1f} times the file"
+                f"memory {peak / len(content):.1f} times the file"
             )
 
 

@@ -31,6 +31,21 @@ def test_each_fault_in_an_upload_is_shown_at_the_field_that_fixes_it(user, histo
     expect(user.page.get_by_role("link", name="undated")).to_have_count(0)
 
 
+def test_log_returns_with_no_header_are_read_by_the_options(user):
+    user.upload({"log_returns.csv": "2020-01-31,0.1\n2020-02-29,-0.1\n2020-03-31,0\n"}, "Returns")
+    user.is_told("Names of the columns", "header=false")
+    user.field("Names of the columns").select_option("None: number them")
+    user.press("Upload")
+    user.is_told("Kind of returns", "logarithmic")
+    user.field("Kind of returns").select_option("Logarithmic")
+    user.field("Time zone of the market").fill("Asia/Tokyo")
+    user.press("Upload")
+    expect(user.page.locator("h1")).to_have_text("log_returns")
+    user.was_refused(422, 422)
+    user.press("Delete")
+    expect(user.page.locator("h1")).to_have_text("Start with your data")
+
+
 def test_every_option_that_an_error_may_name_has_a_field(server):
     for view, options in ("datasets", ReadOptions), ("derive", Derivation):
         source = server.http.get(f"/static/views/{view}.js").text

@@ -36,7 +36,9 @@ def main():
         cluster = Cluster(Path(home), Postgres(stack).new_database(), stack)
         cluster.start_redis()
         api = cluster.start_api()
-        job = on_data(api, PAPER_JOB | {"holdout_fraction": 0}, paper_history())
+        job = on_data(
+            api, PAPER_JOB | {"holdout_fraction": 0, "regularisation": "none"}, paper_history()
+        )
         sweep = {"kind": "sweep", "job": job, "vary": VARY}
 
         def add_warm_worker():

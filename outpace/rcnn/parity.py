@@ -20,6 +20,7 @@ _TOLERANCES = {"returns": 1e-5, "wealth": 1e-4, "gradient": 5e-3}
 _PLAIN = EXAMPLE_JOB | {"horizon_years": 2, "holdout_fraction": 0}
 _LONG_ONLY = _PLAIN | {
     "constraints": {},
+    "built_in_signals": ["trend"],
     "objective": {"type": "mean_variance", "risk_aversion": 1},
 }
 _EVERYTHING = _PLAIN | {

@@ -39,7 +39,7 @@ def test_the_rollout_and_its_gradient(extras, max_long, hidden, paths):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"holdout_fraction": 0.3},
+        {"holdout_fraction": 0.3, "refits": 8},
         {"costs": {"trading_bps": 20}, "cash_flows": {"per_year": 10}, "signals": ["bills"]},
         {"objective": {"type": "mean_cvar"}, "scenarios": TINY["scenarios"] | MODEL},
         {"objective": {"type": "power_utility", "gamma": 3}, "constraints": {"max_weight": 0.7}},
@@ -48,6 +48,8 @@ def test_the_rollout_and_its_gradient(extras, max_long, hidden, paths):
 )
 def test_an_rcnn_job(history, quick_job, changes, monkeypatch):
     monkeypatch.setattr("outpace.rcnn.holdout.HISTORIES", 3)
+    for name in "refits.TEST_PATHS", "refits.IN_SAMPLE_PATHS", "gains.FEE_PATHS":
+        monkeypatch.setattr(f"outpace.rcnn.{name}", 128)
     monkeypatch.setattr("outpace.rcnn.training.SELECTION_PATHS", 128)
     monkeypatch.setattr("outpace.rcnn.constant_mix._PATH_STEPS", 0)
     job = quick_job | TINY | changes

@@ -1,6 +1,6 @@
 """What a supervisor and its runner say to each other, over a private socket."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from app.store.policies import TrainedPolicy
 from app.store.queue import Attempt, Progressed
@@ -17,6 +17,7 @@ class Task:
     request: Document
     dataset: bytes | bytearray | None
     policies: dict[str, bytes]
+    scenario_sets: dict[str, bytearray] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

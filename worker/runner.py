@@ -11,6 +11,7 @@ from app.store.policies import TrainedPolicy
 from app.store.queue import Progressed
 from app.store.results import encode
 from app.store.tables import new_id
+from outpace.data.panel import Panel
 from outpace.data.stored import load_panel
 from outpace.devices import gpu_fault
 from outpace.errors import OutpaceError
@@ -80,10 +81,11 @@ def _reporting_to(supervisor: Connection) -> Progress:
 
 
 def _compute(task: Task, progress: Progress) -> Succeeded:
-    source = Source(
-        lambda _: load_panel(task.dataset) if task.dataset else None,
-        lambda id: load_policy(task.policies[id]),
-    )
+    def dataset(id: str | None) -> Panel | None:
+        file = task.scenario_sets.get(id or "", task.dataset)
+        return load_panel(file) if file else None
+
+    source = Source(dataset, lambda id: load_policy(task.policies[id]))
     outcome = execute(parse(JobRequest, task.request), source, progress, new_id)
     require_finite(outcome.result)
     policies = [

@@ -104,9 +104,10 @@ class Supervisor:
     def _load(self, session: Session, claim: Claim) -> Task:
         queue.lock(session, claim.attempt)
         inputs = queue.dataset_of(session, claim), queue.policies_of(session, claim)
+        scenario_sets = queue.scenario_sets_of(session, claim)
         # Loading a large data set may have used up the first lease.
         queue.heartbeat(session, claim.attempt, self._settings.lease_seconds, self._runner.latest)
-        return Task(claim.attempt, claim.request, *inputs)
+        return Task(claim.attempt, claim.request, *inputs, scenario_sets)
 
     def _watch(self, attempt: Attempt) -> Ending:
         claimed_at = time.monotonic()

@@ -1,6 +1,7 @@
 """A result for a person: the report's verdict and its main tables, in the report's words."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from app.cli import terminal
 from outpace.report import compose
@@ -11,8 +12,9 @@ SECTIONS = {
     "rcnn": ("Against the benchmark", "The evidence", "What it buys first"),
     "sweep": ("Every run",),
     "deep_portfolio": ("Holdings", "Every size"),
-    "backtest": ("Performance",),
+    "backtest": ("Performance", "Stress tests", "Every ", "Resampled ", "The scenario set"),
 }
+"""By the kind of job, how the titles of the sections that are printed begin."""
 _UNFOLDED = "What it buys first", "Holdings", "Every run"
 _COLOURS: dict[Tone, str] = {"good": "green", "mixed": "yellow", "bad": "red", "neutral": ""}
 
@@ -27,17 +29,28 @@ def show_result(request: JobRequest, result: JobResult) -> None:
     _heading(report.basis)
     terminal.table(["", "", ""], [(each.label, each.value, each.note) for each in report.tiles], 3)
     for section in report.sections:
-        if section.title in SECTIONS[result.kind]:
+        if section.title.startswith(SECTIONS[result.kind]):
             unfolds = section.title in _UNFOLDED
             blocks = [each for each in section.blocks if unfolds or not isinstance(each, Fold)]
             for title, table in _tables(blocks, section.title):
                 _heading(title)
-                terminal.table(_texts(table.head), map(_texts, table.rows))
+                _show(table)
                 if table.note:
                     terminal.say(table.note, "dim")
     if report.warnings:
         terminal.say()
         terminal.warnings(report.warnings)
+
+
+def _show(table: Table) -> None:
+    """A row that heads a group is a line of its own, or it would widen the first column."""
+    for is_heading, rows in groupby(table.rows, lambda row: len(row) == 1 < len(table.head)):
+        if is_heading:
+            terminal.say()
+            for row in rows:
+                terminal.say(*_texts(row))
+        else:
+            terminal.table(_texts(table.head), map(_texts, rows))
 
 
 def _heading(title: str) -> None:

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from app.store import blobs
 from app.store.database import Database
 from app.store.lookup import Paging, each_as_json, find, page_json
-from app.store.tables import DatasetRow, JobRow
+from app.store.tables import DatasetRow, DatasetUseRow, JobRow
 from outpace.data.panel import MOST_CELLS, Panel
 from outpace.data.samples import SAMPLES
 from outpace.data.stored import load_panel, stored_parts
@@ -84,7 +84,8 @@ def remove(session: Session, owner: str, id: str) -> None:
     row = find(session, DatasetRow, owner, id)
     if row.owner is None:
         raise ConflictError("A sample cannot be deleted.")
-    if jobs := session.scalars(select(JobRow.id).where(JobRow.dataset_id == id)).all():
+    stressed = select(DatasetUseRow.job_id).where(DatasetUseRow.dataset_id == id)
+    if jobs := session.scalars(select(JobRow.id).filter_by(dataset_id=id).union(stressed)).all():
         raise ConflictError(f"The data set is needed by these jobs: {name_some(jobs)}.")
     try:
         blobs.delete_rows(session, DatasetRow, DatasetRow.id == id)

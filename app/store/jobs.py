@@ -15,6 +15,7 @@ from app.store.lookup import Paging, find, is_id, not_found, page_json
 from app.store.tables import (
     AllocationRow,
     DatasetRow,
+    DatasetUseRow,
     JobRow,
     PolicyRow,
     PolicyUseRow,
@@ -202,7 +203,7 @@ def remove(session: Session, owner: str, id: str, with_allocations: bool = False
             f"{name_some(live)}. To delete that record too, add with_allocations=true."
         )
     try:
-        for table in PolicyUseRow, RequestRow:
+        for table in DatasetUseRow, PolicyUseRow, RequestRow:
             session.execute(delete(table).where(table.job_id.in_(family)))
         for holder in PolicyRow, ResultRow:
             blobs.delete_rows(session, holder, holder.job_id.in_(family))

@@ -14,7 +14,15 @@ from sqlalchemy.orm import Session
 from app.store import blobs, policies, results
 from app.store.database import clock
 from app.store.policies import TrainedPolicy
-from app.store.tables import DatasetRow, Document, JobRow, PolicyRow, PolicyUseRow, now
+from app.store.tables import (
+    DatasetRow,
+    DatasetUseRow,
+    Document,
+    JobRow,
+    PolicyRow,
+    PolicyUseRow,
+    now,
+)
 from app.store.turns import Rotation
 from outpace.errors import CrashedError, Problem
 from outpace.specs.service import JobStatus
@@ -101,6 +109,12 @@ def policies_of(session: Session, claim: Claim) -> dict[str, bytes]:
     """The stored policies that the job names."""
     named = select(PolicyRow).join(PolicyUseRow).where(PolicyUseRow.job_id == claim.attempt.job_id)
     return {row.id: bytes(blobs.read(session, row.blob)) for row in session.scalars(named).all()}
+
+
+def scenario_sets_of(session: Session, claim: Claim) -> dict[str, bytearray]:
+    """The files of the data sets that the job names beside its own."""
+    named = select(DatasetRow).join(DatasetUseRow).filter_by(job_id=claim.attempt.job_id)
+    return {row.id: blobs.read(session, row.blob) for row in session.scalars(named).all()}
 
 
 def lock(session: Session, attempt: Attempt) -> None:

@@ -15,7 +15,7 @@ from app.store import datasets, jobs, policies
 from app.store.database import Database
 from app.store.lookup import find
 from app.store.sweeps import NO_QUEUE
-from app.store.tables import JobRow, PolicyRow, PolicyUseRow, RequestRow, new_id
+from app.store.tables import DatasetUseRow, JobRow, PolicyRow, PolicyUseRow, RequestRow, new_id
 from app.store.workers import queue_for
 from outpace.data.panel import Panel
 from outpace.errors import ConflictError, InvalidRequestError, QueueFullError
@@ -62,6 +62,8 @@ def submit(
             add(insert(RequestRow), requests)
             if isinstance(request, BacktestRequest):
                 session.add_all(PolicyUseRow(job_id=id, policy_id=p) for p in request.policy_ids)
+                sets = request.scenario_set_ids
+                session.add_all(DatasetUseRow(job_id=id, dataset_id=each) for each in sets)
             return jobs.snapshots(session, [id], row["request_size"])[id]
     except IntegrityError:
         if earlier := _earlier(database, owner, key, digest):

@@ -235,6 +235,15 @@ class PolicyUseRow(Table):
     policy_id: Mapped[str] = mapped_column(ForeignKey("policies.id"), primary_key=True, index=True)
 
 
+class DatasetUseRow(Table):
+    """A backtest names a scenario set beside its own data set, which must therefore stay."""
+
+    __tablename__ = "dataset_uses"
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
+    dataset_id: Mapped[str] = mapped_column(ForeignKey("datasets.id"), primary_key=True, index=True)
+
+
 class AllocationRow(Resource, HoldsBlob):
     """The blob is one JSON object, with the fields of the request and those of the answer."""
 

@@ -22,6 +22,12 @@ def upgrade() -> None:
     )
     _change_jobs()
     op.create_table(
+        "dataset_uses",
+        sa.Column("job_id", sa.Text, sa.ForeignKey("jobs.id"), primary_key=True),
+        sa.Column("dataset_id", sa.Text, sa.ForeignKey("datasets.id"), primary_key=True),
+    )
+    op.create_index("ix_dataset_uses_dataset_id", "dataset_uses", ["dataset_id"])
+    op.create_table(
         "discards",
         sa.Column("blob", sa.Text, primary_key=True),
         sa.Column("due", sa.Double, nullable=False),

@@ -1,53 +1,86 @@
 """The `backtest` job, from a plan to a result."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from outpace.arrays import Integers
-from outpace.backtest.distribution import OtherPaths, PathSummaries
-from outpace.backtest.engine import Replay, Simulation, run_strategy
+from outpace.backtest.distribution import PathSummaries, chunk_size
+from outpace.backtest.engine import Simulation, run_strategy
 from outpace.backtest.metrics import References, measure, period_returns
+from outpace.backtest.path_sets import Paths, PathSet
 from outpace.backtest.plan import BacktestPlan, PlannedStrategy
-from outpace.backtest.timetable import Timetable
-from outpace.backtest.warnings import of_held_benchmark, of_ruin, of_strategy
-from outpace.compute.streams import stream_key
-from outpace.data.panel import Panel
+from outpace.backtest.replay import Replay
+from outpace.backtest.training_years import periods_seen, share_in_training
+from outpace.backtest.warnings import of_example, of_held_benchmark, of_ruin, of_strategy, of_stress
 from outpace.progress import Progress
-from outpace.scenarios.blocks import resample_rows
-from outpace.specs.backtest import Bootstrapped
-from outpace.specs.backtest_result import BacktestResult, Distribution, Performance
-from outpace.specs.data import Span
+from outpace.specs.backtest_result import (
+    BacktestResult,
+    Distribution,
+    Performance,
+    StressOutcome,
+    StressTest,
+)
+
+
+@dataclass(frozen=True)
+class _Runs:
+    """One strategy's accounts on the history, and its summaries on each other set of paths."""
+
+    history: Simulation
+    elsewhere: dict[PathSet, PathSummaries]
 
 
 def run_backtest(plan: BacktestPlan, progress: Progress) -> BacktestResult:
     """Fits and simulates each strategy, and measures it against the benchmark."""
-    tested, paths = plan.data.tested, _other_paths(plan)
-    held, held_elsewhere = (
-        _run(plan, plan.benchmark, paths, Progress()) if plan.benchmark else (None, None)
-    )
-    against, common = _references(plan, held), _common_start(plan)
-    strategies, cautions, count = {}, [], len(plan.strategies)
+    tested, count = plan.data.tested, len(plan.strategies)
+    held = _run(plan, plan.benchmark, Progress()) if plan.benchmark else None
+    against, common = _references(plan, held.history if held else None), _common_start(plan)
+
+    def assess(
+        planned: PlannedStrategy, runs: _Runs
+    ) -> tuple[Performance, dict[str, StressOutcome]]:
+        rivals, own = held.elsewhere if held and runs is not held else {}, runs.elsewhere
+        spread = None
+        if plan.repeated:
+            spread = own[plan.repeated].distribution(rivals.get(plan.repeated))
+        seen = periods_seen(planned.rules, plan.history)
+        return _performance(planned, runs.history, against, seen, common, spread), {
+            test: own[paths].stress_outcome(
+                rivals.get(paths), share_in_training(planned.rules, paths)
+            )
+            for test, paths in plan.stress.items()
+            if paths in own
+        }
+
+    strategies, outcomes, cautions = {}, {}, []
     for number, (name, planned) in enumerate(plan.strategies.items()):
-        part = progress.part(number / count, (number + 1) / count, name)
-        run, others = _run(plan, planned, paths, part)
-        seen = _periods_seen(planned.rules.trained_on, tested)
-        spread = others.distribution(held_elsewhere) if others else None
-        strategies[name] = _performance(planned, run, against, seen, common, spread)
-        cautions += [f"{name}: {each}" for each in of_strategy(plan, planned, run, seen)]
-    benchmark = None
-    if plan.benchmark and held:
-        spread = held_elsewhere.distribution(None) if held_elsewhere else None
-        benchmark = _performance(plan.benchmark, held, against, 0, common, spread)
+        runs = _run(plan, planned, progress.part(number / count, (number + 1) / count, name))
+        strategies[name], outcomes[name] = assess(planned, runs)
+        cautions += [f"{name}: {each}" for each in of_strategy(plan, planned, runs.history)]
+    benchmark, its_outcomes = (
+        assess(plan.benchmark, held) if plan.benchmark and held else (None, {})
+    )
     result = BacktestResult(
         warnings=[],
         strategies=strategies,
         benchmark=benchmark,
         dates=[tested.label(row) for row in range(len(tested))],
         periods_per_year=tested.periods_per_year,
+        stress={
+            test: _stress_test(plan, test, outcomes, its_outcomes.get(test)) for test in plan.stress
+        },
+        is_example=not plan.request.has_history,
     )
-    warnings = [*of_ruin(result), *of_held_benchmark(plan.request, result), *cautions]
-    return result.model_copy(update={"warnings": [*warnings, *plan.money.warnings, *tested.notes]})
+    warnings = [
+        *(of_example() if result.is_example else of_ruin(result)),
+        *of_held_benchmark(plan.request, result),
+        *cautions,
+        *of_stress(result),
+        *plan.money.warnings,
+        *tested.notes,
+    ]
+    return result.model_copy(update={"warnings": warnings})
 
 
 def _common_start(plan: BacktestPlan) -> int | None:
@@ -55,48 +88,49 @@ def _common_start(plan: BacktestPlan) -> int | None:
 
     A policy that has no period after its training cannot be tested fairly, and sets nothing.
     """
-    tested, everyone = (
-        plan.data.tested,
-        [*plan.strategies.values(), *filter(None, [plan.benchmark])],
-    )
-    purchases = [each.historical.first_purchase for each in everyone]
-    seen = [_periods_seen(each.rules.trained_on, tested) or 0 for each in everyone]
-    start = max(each for each in purchases + seen if each < len(tested))
+    everyone = [*plan.strategies.values(), *filter(None, [plan.benchmark])]
+    purchases = [each.timetables[plan.history].first_purchase for each in everyone]
+    seen = [periods_seen(each.rules, plan.history) or 0 for each in everyone]
+    start = max(each for each in purchases + seen if each < plan.history.periods)
     return start if start > min(purchases) else None
 
 
-def _other_paths(plan: BacktestPlan) -> OtherPaths | None:
-    mode, data = plan.request.mode, plan.data
-    if (timetable := next(iter(plan.strategies.values())).repeated) is None:
-        return None
-    periods, starts, key = timetable.periods, plan.window_starts, stream_key(data.seed, 0)
+def _run(plan: BacktestPlan, planned: PlannedStrategy, progress: Progress) -> _Runs:
+    """Fits the strategy once, and runs that on every set of paths."""
+    strategy, others = planned.rules, [each for each in planned.timetables if each != plan.history]
+    fitted = 1.0 if not others else 0.9 if strategy.core_seconds else 0.0
+    rules = strategy.fit(progress.part(0, fitted))
 
-    def windows(first: int, count: int) -> Integers:
-        return starts[first : first + count, None] + np.arange(periods)
+    def run(paths: PathSet, drawn: Paths) -> Simulation:
+        replay = Replay(drawn, planned.timetables[paths])
+        return run_strategy(strategy, rules, planned.costs, replay)
 
-    if not isinstance(mode, Bootstrapped):
-        return OtherPaths(len(starts), periods, windows)
-    draw = partial(resample_rows, len(data.tested), mode.block_size or 1, key, length=periods)
-    return OtherPaths(
-        mode.paths, periods, lambda first, count: data.start + draw(count, first=first)
+    elsewhere = {
+        paths: PathSummaries.along(paths, partial(run, paths), chunk_size(paths, len(plan.columns)))
+        for paths in progress.part(fitted, 1).over(others)
+    }
+    return _Runs(run(plan.history, plan.history.draw(0, 1)), elsewhere)
+
+
+def _stress_test(
+    plan: BacktestPlan,
+    test: str,
+    outcomes: dict[str, dict[str, StressOutcome]],
+    benchmark: StressOutcome | None,
+) -> StressTest:
+    paths = plan.stress[test]
+    return StressTest(
+        span=None if paths.panel.paths else paths.sample.span,
+        paths=paths.count,
+        years=paths.periods / paths.frequency,
+        strategies={name: each[test] for name, each in outcomes.items() if test in each},
+        left_out={
+            name: each.left_out[test]
+            for name, each in plan.strategies.items()
+            if test in each.left_out
+        },
+        benchmark=benchmark,
     )
-
-
-def _run(
-    plan: BacktestPlan, planned: PlannedStrategy, paths: OtherPaths | None, progress: Progress
-) -> tuple[Simulation, PathSummaries | None]:
-    """On the historical path, and on any others."""
-    strategy, panel = planned.rules, plan.data.panel
-    rules = strategy.fit(progress)
-
-    def run(timetable: Timetable, rows: Integers) -> Simulation:
-        return run_strategy(strategy, rules, planned.costs, Replay(panel, rows, timetable))
-
-    history = run(planned.historical, np.arange(plan.data.start, len(panel))[None])
-    if paths is None or planned.repeated is None:
-        return history, None
-    opening, repeat = plan.money.initial_wealth, partial(run, planned.repeated)
-    return history, PathSummaries.along(paths, repeat, opening, panel.periods_per_year)
 
 
 def _references(plan: BacktestPlan, held: Simulation | None) -> References:
@@ -111,17 +145,6 @@ def _references(plan: BacktestPlan, held: Simulation | None) -> References:
     return References(tested, risk_free, benchmark, plan.request.confidence)
 
 
-def _periods_seen(trained_on: Span | None, tested: Panel) -> int | None:
-    """How many tested periods lie at or before the end of training; None if that cannot be told."""
-    if trained_on is None:
-        return 0
-    if isinstance(trained_on.end, int) != (tested.dates is None):
-        return None
-    # Two files may date the same month by its first day and by its last.
-    by_month = isinstance(trained_on.end, str) and tested.periods_per_year <= 12
-    return tested.locate(str(trained_on.end)[:7] if by_month else trained_on.end, "", past=True)
-
-
 def _performance(
     planned: PlannedStrategy,
     run: Simulation,
@@ -130,14 +153,14 @@ def _performance(
     common: int | None,
     distribution: Distribution | None,
 ) -> Performance:
-    entries, funding = run.entries, planned.historical.funding
+    entries = run.entries
     whole, earlier, later = (
         measure(run, against, part) if wanted else None
         for part, wanted in ((slice(None), True), (slice(seen), seen), (slice(seen, None), seen))
     )
     assert whole, "The plan has made sure that there is money"
     return Performance(
-        wealth=[funding.unit * funding.opening, *entries.wealth[0].tolist()],
+        wealth=[run.timetable.initial_wealth, *entries.wealth[0].tolist()],
         returns=period_returns(run.measured)[0].tolist(),
         weights=dict(
             sorted(zip(planned.rules.assets, entries.positions[0, :, 0].T.tolist(), strict=True))

@@ -57,7 +57,9 @@ def measure(run: Simulation, against: References, part: slice) -> Metrics | None
     longs = entries.positions[0, live, 0].clip(0).sum(axis=1).mean()
     # The last withdrawals of a fund that ran dry are many times its wealth, and are no turnover.
     accounts = run.entries if run.entries.wealth[0, -1] else run.measured
-    traded = (accounts.traded[0, live] / accounts.cash[0, live])[live != run.first_purchase]
+    traded = accounts.traded[0, live] / accounts.cash[0, live]
+    if not run.timetable.initial_weights:
+        traded = traded[live != run.timetable.first_purchase]
     tracking, information, alpha, beta = _relative(returns, against, live)
     return Metrics(
         span=rows.span,

@@ -1,4 +1,4 @@
-"""A backtest's initial wealth, cash flows and costs: the request's, or else its policies'."""
+"""A backtest's opening money and holdings, cash flows and costs: its own, or its policies'."""
 
 import math
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from outpace.specs.rcnn import RcnnRequest
 Mandate = RcnnTerms | RcnnRequest
 """What a stored RCNN was trained with, or what a walk-forward's will be."""
 
-Term = TypeVar("Term", CashFlows, Costs)
+Term = TypeVar("Term", CashFlows, Costs, dict[str, float])
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,31 @@ class Money:
     """What every strategy gets and pays, and what the result should say of where that came from."""
 
     initial_wealth: float
+    initial_weights: dict[str, float]
     cash_flows: CashFlows
     costs: Costs
     warnings: list[str]
 
 
+def settle_initial_weights(
+    request: BacktestRequest, mandates: Mapping[str, Mandate]
+) -> dict[str, float]:
+    """What every strategy holds before its first trade; empty for cash."""
+    if request.initial_weights is not None:
+        return request.initial_weights
+    own = {name: _held_by(each) for name, each in mandates.items()}
+    return _agreed(own, {}, "initial_weights")
+
+
+def _held_by(mandate: Mandate) -> dict[str, float]:
+    return getattr(mandate, "initial_weights", None) or {}
+
+
 def settle_money(
-    request: BacktestRequest, mandates: Mapping[str, Mandate], last_trade: float
+    request: BacktestRequest,
+    mandates: Mapping[str, Mandate],
+    last_trade: float,
+    initial_weights: dict[str, float],
 ) -> Money:
     """Fills in what the request leaves out. `last_trade` is the last time for a payment, in years.
 
@@ -60,7 +78,13 @@ def settle_money(
     ]
     if costs != Costs() and (same := [name for name, own in own_costs.items() if own == costs]):
         warnings.append(f"Every strategy pays the costs that {name_some(same)} was trained with.")
-    return Money(wealth, flows, costs, warnings)
+    same = [name for name, each in mandates.items() if _held_by(each) == initial_weights]
+    if same and initial_weights:
+        warnings.append(
+            f"Every strategy starts from the initial weights that {name_some(same)} was trained "
+            "with, and pays for its first trade from there."
+        )
+    return Money(wealth, initial_weights, flows, costs, warnings)
 
 
 def _flows_for(mandate: Mandate, wealth: float, last_trade: float) -> CashFlows:

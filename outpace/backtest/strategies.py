@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Protocol, cast
 
-from outpace.backtest import allocators
+from outpace.backtest import allocators, rules
 from outpace.backtest.money import Mandate
+from outpace.backtest.replay import Replay, Trader
 from outpace.backtest.timing import on_calendar
-from outpace.data.dates import same_frequency
 from outpace.data.gaps import Uses
 from outpace.data.panel import Panel
 from outpace.errors import InvalidRequestError, name_some
@@ -16,6 +17,7 @@ from outpace.policies.protocols import DynamicPolicy, Policy
 from outpace.progress import Progress
 from outpace.scenarios.signals import Signals
 from outpace.specs import backtest as spec
+from outpace.specs.backtest_rules import StateRule
 from outpace.specs.data import Span
 
 FEWEST_PERIODS = 24
@@ -55,6 +57,12 @@ class TradingRules:
         mandate: The horizon, money and costs that an RCNN is trained with.
         buys_and_holds: Whether it keeps its first purchase, and never rebalances.
         trades_on_new_rule: Whether a new rule is a trade even between rebalancing dates.
+        trained_on: The periods that a stored policy was trained on.
+        fitted_on: Those before the test that its first rule is fitted on.
+        data_frequency: The periods a year of the data that an RCNN is trained on.
+        trader: For a rule that depends on the state, and so has nothing to fit: starts it on some
+            paths, with weights in the order of the names that it is given.
+        lookback: How many past periods that rule reads, given the periods in a year.
         core_seconds: A rough estimate of what `fit` takes.
         warnings: What the result should say of how it is fitted.
     """
@@ -69,6 +77,10 @@ class TradingRules:
     buys_and_holds: bool = False
     trades_on_new_rule: bool = False
     trained_on: Span | None = None
+    fitted_on: Span | None = None
+    data_frequency: float | None = None
+    trader: Callable[[Replay, list[str]], Trader] | None = None
+    lookback: Callable[[float], int] = field(default=lambda _: 0)
     core_seconds: float = 0
     warnings: Sequence[str] = ()
 
@@ -85,29 +97,33 @@ class Trainer(Protocol):
 
 @dataclass(frozen=True)
 class Finder:
-    """Finds a stored policy by its id, and a trainer by the kind of its job."""
+    """Finds a stored policy or a data set by its id, and a trainer by the kind of its job."""
 
     policy: Callable[[str], Policy]
     trainer: Callable[[str], Trainer]
+    dataset: Callable[[str | None], Panel | None]
 
 
 def warm_up_rows(given: spec.Strategy, frequency: float) -> int:
-    """How many rows the first fit needs, which a default start leaves before the test."""
+    """How many rows the first fit or window needs, which a default start leaves before the test."""
     if isinstance(given, spec.Allocator | spec.WalkForward):
         years = getattr(given, "window_years", None) or 3
         return max(round(years * frequency), FEWEST_PERIODS + 1)
-    return 0
+    return rules.lookback(given, frequency) if isinstance(given, StateRule) else 0
 
 
 def read_strategy(given: spec.Strategy, data: BacktestData, find: Finder) -> TradingRules:
     """Turns one of a request's strategies into rules. Nothing is fitted yet."""
+    if isinstance(given, StateRule):
+        trader, lookback = partial(rules.trader, given), partial(rules.lookback, given)
+        return TradingRules(given.assets, [0], lambda _: [], trader=trader, lookback=lookback)
     match given:
         case spec.Fixed():
             return replace(fixed(given.weights), buys_and_holds=given.type == "buy_and_hold")
         case spec.Schedule():
             return _schedule(given, data)
         case spec.Stored():
-            return _stored(find.policy(given.policy), data)
+            return _stored(find.policy(given.policy))
         case spec.Allocator():
             return _allocated(given, data, [data.start], _windows(data, [data.start], None))
     rows = (
@@ -120,7 +136,14 @@ def read_strategy(given: spec.Strategy, data: BacktestData, find: Finder) -> Tra
         assert given.allocator
         return _allocated(given.allocator, data, rows, windows)
     job = given.job.model_copy(update={"seed": data.seed} if given.job.seed is None else {})
-    return find.trainer(job.kind).plan_refits(job, windows, rows)
+    refits = find.trainer(job.kind).plan_refits(job, windows, rows)
+    hindsight = "each of its refits is given the same assumptions, which were not known then."
+    return replace(
+        refits,
+        fitted_on=windows[0].span,
+        data_frequency=data.panel.periods_per_year if refits.mandate else None,
+        warnings=[hindsight] if getattr(job, "assumptions", None) else [],
+    )
 
 
 def fixed(weights: dict[str, float]) -> TradingRules:
@@ -148,18 +171,12 @@ def _schedule(given: spec.Schedule, data: BacktestData) -> TradingRules:
     )
 
 
-def _stored(policy: Policy, data: BacktestData) -> TradingRules:
+def _stored(policy: Policy) -> TradingRules:
     if policy.terms.kind == "constant":
         return replace(fixed(policy.terms.weights), trained_on=policy.terms.trained_on)
     if policy.terms.kind == "payoff":
         raise InvalidRequestError("This is a payoff, not weights; use the `tradable` policy.")
-    terms, frequency = policy.terms, data.panel.periods_per_year
-    # A model has no frequency of its own, so any data that can be traded often enough will do.
-    if terms.trained_on and not same_frequency(terms.periods_per_year, frequency):
-        raise InvalidRequestError(
-            f"The policy was trained on {terms.periods_per_year:g} periods a year, and this "
-            f"data has {frequency:g}."
-        )
+    terms = policy.terms
     return TradingRules(
         terms.assets,
         [0],
@@ -169,6 +186,8 @@ def _stored(policy: Policy, data: BacktestData) -> TradingRules:
         terms.rebalances_per_year,
         terms,
         trained_on=terms.trained_on,
+        # A model has no frequency of its own, so any data that can be traded often enough will do.
+        data_frequency=terms.periods_per_year if terms.trained_on else None,
     )
 
 
@@ -206,5 +225,11 @@ def _allocated(
             "assets, so their correlations were shrunk (Ledoit-Wolf)."
         )
     return TradingRules(
-        assets, rows, fit, trades_on_new_rule=True, core_seconds=work, warnings=warnings
+        assets,
+        rows,
+        fit,
+        trades_on_new_rule=True,
+        fitted_on=windows[0].span,
+        core_seconds=work,
+        warnings=warnings,
     )

@@ -2,7 +2,9 @@
 
 from outpace.backtest.engine import Simulation
 from outpace.backtest.plan import BacktestPlan, PlannedStrategy
+from outpace.backtest.training_years import periods_seen, share_in_training
 from outpace.errors import name_some
+from outpace.mandate.dates import trades_a_year
 from outpace.specs.backtest import BacktestRequest
 from outpace.specs.backtest_result import BacktestResult
 
@@ -43,11 +45,47 @@ def of_held_benchmark(request: BacktestRequest, result: BacktestResult) -> list[
     return [advice] if holders else []
 
 
-def of_strategy(
-    plan: BacktestPlan, planned: PlannedStrategy, run: Simulation, seen: int | None
-) -> list[str]:
-    """What limits one strategy's figures. `seen` counts the periods up to its training's end."""
-    warnings, periods = list(planned.rules.warnings), len(plan.data.tested)
+def of_example() -> list[str]:
+    """For a backtest with no history."""
+    return [
+        "The data is a scenario set, so the series and metrics are those of its first path, as an "
+        "example. Compare the strategies by their distribution over all the paths."
+    ]
+
+
+def of_stress(result: BacktestResult) -> list[str]:
+    """Which stress tests a strategy has already seen in training, or was left out of."""
+    warnings = []
+    for name in result.strategies:
+        seen: dict[str, list[str]] = {}
+        for test, each in result.stress.items():
+            if (own := each.strategies.get(name)) and own.in_training and each.paths == 1:
+                seen.setdefault("" if own.in_training == 1 else "partly ", []).append(test)
+        warnings += [
+            f"{name}: {name_some(tests)} {'lies' if len(tests) == 1 else 'lie'} {part}inside the "
+            "years that it was trained on, which flatters it there."
+            for part, tests in seen.items()
+        ]
+        if missed := [test for test, each in result.stress.items() if name in each.left_out]:
+            warnings.append(f"{name}: it cannot be run in the stress tests {name_some(missed)}.")
+    return warnings
+
+
+def of_strategy(plan: BacktestPlan, planned: PlannedStrategy, run: Simulation) -> list[str]:
+    """What limits one strategy's figures."""
+    rules, periods = planned.rules, plan.history.periods
+    warnings, seen = list(rules.warnings), periods_seen(rules, plan.history)
+    own, asked = rules.own_frequency, plan.request.rebalances_per_year
+    rate = plan.history.frequency
+    if own and asked and trades_a_year(own, rate) != trades_a_year(asked, rate):
+        warnings.append(
+            f"it trades, and gets its cash flows, {own:g} times a year as it was trained to; the "
+            f"job's rebalances_per_year is {asked:g}."
+        )
+    if any(
+        share_in_training(rules, each) is None for each in planned.timetables if each.panel.paths
+    ):
+        warnings.append("if it was trained on this scenario set, these paths flatter it.")
     if seen is None:
         warnings.append(
             "its training rows cannot be matched to these, so any of this may be in sample."
@@ -61,7 +99,7 @@ def of_strategy(
         warnings.append(
             f"it was trained on data from or after {seen} of these {periods} periods. {fair}"
         )
-    if seen and planned.repeated:
+    if seen and plan.request.mode.type in ("rolling", "bootstrap"):
         paths = "rolling windows" if plan.request.mode.type == "rolling" else "resampled paths"
         warnings.append(
             f"the {paths} draw on its training years, so they flatter it."
@@ -73,7 +111,7 @@ def of_strategy(
         )
     if run.outside:
         warnings.append(
-            f"{run.outside} of its {len(planned.historical.trades)} decisions were at states "
+            f"{run.outside} of its {len(run.timetable.trades)} decisions were at states "
             "that training never saw."
         )
     return warnings

@@ -11,6 +11,8 @@ from outpace.specs.sweep import SweepResult
 if TYPE_CHECKING:
     import pandas as pd
 
+    from outpace.client.frames import BacktestPart
+
 
 @dataclass(frozen=True, repr=False)
 class Finished:
@@ -33,11 +35,14 @@ class Finished:
             raise AttributeError(f"A {self.result.kind} has no one policy")
         return self.result.policy
 
-    def figures(self) -> "pd.DataFrame":
-        """A row for each test, run, size or strategy, and a column for each figure."""
+    def figures(self, part: "BacktestPart | None" = None) -> "pd.DataFrame":
+        """A row for each test, run, size or strategy, and a column for each figure.
+
+        `part` picks a backtest's table, such as `common_period` or `stress`.
+        """
         from outpace.client import frames
 
-        return frames.figures(self.result)
+        return frames.figures(self.result, part)
 
     def series(self) -> "pd.DataFrame":
         """What the result holds over time."""

@@ -1,13 +1,13 @@
 """Results and states as DataFrames. A nested field becomes a column with a dotted name."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Literal, get_args
 
 import pandas as pd
 
 from outpace.backtest.series import as_frame
 from outpace.errors import InvalidRequestError
-from outpace.specs.backtest_result import BacktestResult
+from outpace.specs.backtest_result import BacktestResult, Performance
 from outpace.specs.base import Spec
 from outpace.specs.data import ReturnsTable
 from outpace.specs.deep_result import DeepResult
@@ -17,9 +17,20 @@ from outpace.specs.policies import Allocations
 from outpace.specs.rcnn_result import Evaluation, RcnnResult
 from outpace.specs.sweep import SweepResult
 
+BacktestPart = Literal[
+    "metrics", "common_period", "in_sample", "out_of_sample", "distribution", "stress"
+]
 
-def figures(result: JobResult) -> pd.DataFrame:
-    """A row for each test, run, size or strategy, and a column for each single figure."""
+
+def figures(result: JobResult, part: BacktestPart | None = None) -> pd.DataFrame:
+    """A row for each test, run, size or strategy, and a column for each single figure.
+
+    `part` picks a backtest's table; `common_period` is the comparison that is fair to all.
+    """
+    if part and not (isinstance(result, BacktestResult) and part in get_args(BacktestPart)):
+        raise InvalidRequestError(
+            f"Only a backtest has parts: {', '.join(get_args(BacktestPart))}."
+        )
     match result:
         case RcnnResult():
             return _rows(_tests(result), "test", without={"quantiles"})
@@ -28,11 +39,7 @@ def figures(result: JobResult) -> pd.DataFrame:
             by_stock = {"weights": True, "selection_frequency": True, "current": {"weights"}}
             return _rows(sizes, "size", without={"size": True, "tradable": by_stock})
         case BacktestResult():
-            metrics = {name: each.metrics for name, each in result.strategies.items()}
-            parts = [metrics] + (
-                [{"benchmark": result.benchmark.metrics}] if result.benchmark else []
-            )
-            return pd.concat(_rows(each, "strategy", {"calendar_year_returns"}) for each in parts)
+            return _backtest(result, part or ("distribution" if result.is_example else "metrics"))
         case SweepResult():
             runs = _rows(dict(enumerate(result.runs, 1)), "run", without={"values"})
             return pd.DataFrame([run.values for run in result.runs], runs.index).join(runs)
@@ -85,6 +92,31 @@ def as_states(frame: pd.DataFrame) -> list[dict[str, Any]]:
 @in_bulk()
 def allocations(answer: Allocations, index: pd.Index) -> pd.DataFrame:
     return _rows(dict(enumerate(answer.allocations)), "").set_axis(index)
+
+
+def _backtest(result: BacktestResult, part: BacktestPart) -> pd.DataFrame:
+    def table(strategies: Mapping[str, Spec | None], benchmark: Spec | None) -> pd.DataFrame:
+        # Apart, because a strategy may be called benchmark too.
+        groups = [strategies, {"benchmark": benchmark}]
+        present = [{name: each for name, each in group.items() if each} for group in groups]
+        if not any(present):
+            raise InvalidRequestError(f"This backtest's result has no {part}.")
+        without = {"calendar_year_returns"}
+        return pd.concat(_rows(each, "strategy", without) for each in present if each)
+
+    def chosen(own: Performance | None) -> Spec | None:
+        # Where no strategy has a common period, that is the whole test.
+        return own and getattr(own, "metrics" if all_fair and part == "common_period" else part)
+
+    if part == "stress":
+        tests = {
+            name: each for name, each in result.stress.items() if each.strategies or each.benchmark
+        }
+        tables = {name: table(each.strategies, each.benchmark) for name, each in tests.items()}
+        return pd.concat(tables, names=["stress"]) if tables else table({}, None)
+    all_fair = not any(each.common_period for each in result.strategies.values())
+    by_name = {name: chosen(each) for name, each in result.strategies.items()}
+    return table(by_name, chosen(result.benchmark))
 
 
 def _tests(result: RcnnResult) -> dict[str, Evaluation]:

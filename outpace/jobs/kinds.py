@@ -1,11 +1,12 @@
 """The table of job kinds. A new kind is a row here, beside its specs in `outpace.specs.kinds`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 from outpace.backtest import plan as backtest
+from outpace.backtest import selection
 from outpace.backtest.job import run_backtest
 from outpace.backtest.strategies import Finder, Trainer
 from outpace.jobs import cost_estimate, deep, rcnn, sweep
@@ -41,8 +42,13 @@ class JobKind:
 
 def _plan_backtest(request: BacktestRequest, source: Source) -> Any:
     trainers = {name: kind.trainer for name, kind in KINDS.items() if kind.trainer}
-    find = Finder(partial(found, source.policy, pointer="/policy"), trainers.__getitem__)
-    uses = partial(backtest.uses, request, find=find)
+    source = replace(source, dataset=cache(source.dataset))
+    find = Finder(
+        partial(found, source.policy, pointer="/policy"),
+        trainers.__getitem__,
+        partial(found, source.dataset, pointer="/mode/dataset"),
+    )
+    uses = partial(selection.uses, request, find=find)
     return plan_on_data(request, source, uses, partial(backtest.make_plan, find=find))
 
 
@@ -61,7 +67,7 @@ KINDS: dict[str, JobKind] = {
     "backtest": JobKind(
         _plan_backtest,
         lambda plan, progress, _: run_backtest(plan, progress),
-        lambda plan: sum(each.rules.core_seconds for each in plan.strategies.values()),
+        cost_estimate.backtest_job,
         lambda _: False,
         lambda request: request.refitted_jobs,
     ),

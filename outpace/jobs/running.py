@@ -47,6 +47,7 @@ def run(
     signals: Sequence[str] = (),
     benchmarks: Sequence[str] = (),
     policies: Mapping[str, Policy] | None = None,
+    scenario_sets: Mapping[str, Panel] | None = None,
     progress: Listener | None = None,
 ) -> Outcome:
     """Runs a job in this process, with no server.
@@ -61,6 +62,7 @@ def run(
         signals: Columns that are neither prices nor returns.
         benchmarks: Columns such as an index, which are held only if `data.assets` names them.
         policies: Those that a backtest names, by id.
+        scenario_sets: Those that a backtest names beside its own data, by id.
         progress: Called with the share done and the name of the stage.
     """
     job: JobRequest = parse(JobRequest, request)
@@ -70,8 +72,18 @@ def run(
             raise NotFoundError(f"Pass the policy {name!r} in `policies`.")
         return policies[name]
 
+    def on(own: Callable[[str | None], Panel | None]) -> Outcome:
+        def dataset(name: str | None) -> Panel | None:
+            if job.kind != "backtest" or name is None or name not in job.scenario_set_ids:
+                return own(name)
+            if not isinstance(panel := (scenario_sets or {}).get(name), Panel):
+                raise NotFoundError(f"Pass {name!r} in `scenario_sets`, as outpace.read gives it.")
+            return panel
+
+        return execute(job, Source(dataset, policy), Progress(progress))
+
     if data is None:
-        return execute(job, Source(_sample, policy), Progress(progress))
+        return on(_sample)
     options = {
         "values": values,
         "unit": unit,
@@ -84,7 +96,7 @@ def run(
             "Give unit, periods_per_year, signals and benchmarks to outpace.read."
         )
     panel = data if isinstance(data, Panel) else from_frame(data, parse(ReadOptions, options))
-    return execute(job, Source(lambda _: panel, policy), Progress(progress))
+    return on(lambda _: panel)
 
 
 def prepare(request: JobRequest, source: Source) -> Prepared:

@@ -3,9 +3,10 @@
 from calendar import month_abbr
 from collections.abc import Callable, Iterator, Mapping
 
-from outpace.report import terms
 from outpace.report.backtest_charts import MOST_LINES, HistoryCharts, spread_chart
-from outpace.report.backtest_verdict import Leader, find_leader, judge
+from outpace.report.backtest_stress import stress_sections
+from outpace.report.backtest_terms import assumed, of_backtest
+from outpace.report.backtest_verdict import Leader, find_leader, judge, judge_on_paths
 from outpace.report.document import (
     Block,
     Cell,
@@ -32,7 +33,8 @@ from outpace.report.words import (
     ratio,
 )
 from outpace.specs import backtest as spec
-from outpace.specs.backtest_result import BacktestResult, Metrics, Performance, Spread
+from outpace.specs.backtest_paths import Historical, Rolling
+from outpace.specs.backtest_result import BacktestResult, Distribution, Metrics, Performance, Spread
 from outpace.specs.data import Span
 
 _MOST_OPEN_YEARS = 15
@@ -45,15 +47,14 @@ def backtest_report(request: spec.BacktestRequest, result: BacktestResult) -> Re
     """The verdict on the best strategy, and every strategy's charts and tables."""
     entries = [*result.strategies.items()]
     entries += [("Benchmark", result.benchmark)] if result.benchmark else []
+    if result.is_example:
+        return _scenario_report(request, result, entries)
     leader, count = find_leader(result), len(result.strategies)
     history = HistoryCharts(request, result, leader.name)
     tested = Span(start=result.dates[0], end=result.dates[-1], periods=len(result.dates))
-    subject = listed(result.strategies) if count == 1 else f"{count} strategies"
     return Report(
         kind="Backtest report",
-        title=f"{subject} against {mix(request.benchmark)}"
-        if request.benchmark
-        else f"Backtest of {subject}",
+        title=_title(request),
         subtitle=f"Tested on {period(tested)}, {counted(tested.periods, 'period')}",
         verdict=judge(leader, request, result),
         basis=f"{leader.name}, {period(leader.metrics.span)}, after costs",
@@ -65,11 +66,56 @@ def backtest_report(request: spec.BacktestRequest, result: BacktestResult) -> Re
                 f"The charts show {MOST_LINES} of the strategies." if count > MOST_LINES else "",
                 [history.wealth(), *history.drawdowns(), *_metrics(request, entries, tested)],
             ),
+            *stress_sections(request, result),
             *_over_time(history, entries),
             *_other_paths(request, entries, leader.name),
             _holdings(history, result),
         ],
-        terms=terms.of_backtest(request),
+        terms=of_backtest(request),
+    )
+
+
+def _title(request: spec.BacktestRequest) -> str:
+    count = len(request.strategies)
+    subject = listed(request.strategies) if count == 1 else f"{count} strategies"
+    if request.benchmark:
+        return f"{subject} against {mix(request.benchmark)}"
+    return f"Backtest of {subject}"
+
+
+def _scenario_report(
+    request: spec.BacktestRequest, result: BacktestResult, entries: Performances
+) -> Report:
+    """With no history, everything rests on the distribution over the paths."""
+    leader, own, verdict = judge_on_paths(result)
+    example = HistoryCharts(request, result, leader)
+    rival = result.benchmark.distribution if result.benchmark else None
+    figures: Mapping[str, Callable[[Distribution], str]] = {
+        "Median annual return": lambda each: percent(each.annual_return.p50),
+        "Median final wealth": lambda each: amount(each.wealth.p50[-1]),
+        "Final wealth, 5% worst case": lambda each: amount(each.wealth.p05[-1]),
+        "Median largest drawdown": lambda each: percent(each.max_drawdown.p50),
+    }
+    length = counted(round(own.times[-1], 2), "year")
+    return Report(
+        kind="Backtest report",
+        title=_title(request),
+        subtitle=f"Tested on {counted(own.paths, 'path')} of {length}, from a scenario set",
+        verdict=verdict,
+        basis=f"{leader}, after costs",
+        tiles=[
+            Tile(label, figure(own), f"Benchmark {figure(rival)}" if rival else "")
+            for label, figure in figures.items()
+        ],
+        warnings=result.warnings,
+        sections=[
+            *_other_paths(request, entries, leader),
+            *stress_sections(request, result),
+            Section(
+                "The first path, as an example", "", [example.wealth(), example.weights(leader)]
+            ),
+        ],
+        terms=of_backtest(request),
     )
 
 
@@ -204,7 +250,7 @@ def _other_paths(
     request: spec.BacktestRequest, entries: Performances, leader: str
 ) -> list[Section]:
     spreads = [(name, each.distribution) for name, each in entries if each.distribution]
-    if not spreads or isinstance(request.mode, spec.Historical):
+    if not spreads or isinstance(request.mode, Historical):
         return []
     rows: list[Row] = [
         [
@@ -226,13 +272,17 @@ def _other_paths(
     table = Table("", head, rows, "Medians, with the 5th to 95th percentiles.")
     own = next(each for name, each in spreads if name == leader)
     chart = spread_chart(leader, own, spreads[-1][1] if request.benchmark else None)
-    length = f"{request.mode.horizon_years:g}-year"
+    length = f"{request.mode.horizon_years or round(own.times[-1], 2):g}-year"
     trained = listed(name for name, each in entries if each.in_sample)
     seen = trained and f" They draw on the training years of {trained}, so are no fair test."
-    if isinstance(request.mode, spec.Rolling):
+    if isinstance(request.mode, Rolling):
         note = f"{counted(own.paths, 'window')}. They overlap, so they are not independent.{seen}"
         return [Section(f"Every {length} window", note, [chart, table])]
-    note = f"{counted(own.paths, 'path')} from the block bootstrap of the tested periods.{seen}"
+    paths, stated = counted(own.paths, "path"), request.mode.assumptions
+    laid_on = f", {assumed(stated)}" if stated else ""
+    if request.mode.type == "paths":
+        return [Section(f"The scenario set's {length} paths", f"{paths}{laid_on}.", [chart, table])]
+    note = f"{paths} from the block bootstrap of the tested periods{laid_on}.{seen}"
     return [Section(f"Resampled {length} paths", note, [chart, table])]
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from scipy.special import stdtrit
 
 from outpace.report.document import Verdict
-from outpace.report.words import between, day, listed, percent, period, ratio
+from outpace.report.words import amount, between, day, listed, percent, period, ratio
 from outpace.specs.backtest import BacktestRequest
-from outpace.specs.backtest_result import BacktestResult, Metrics, Performance
+from outpace.specs.backtest_result import BacktestResult, Distribution, Metrics, Performance
 
 _MOST_NAMED = 4
 _MOSTLY = 0.9
@@ -76,6 +76,30 @@ def judge(leader: Leader, request: BacktestRequest, result: BacktestResult) -> V
     if weight >= _MOSTLY:
         return Verdict("neutral", f"{name} mostly holds the benchmark itself", detail)
     return Verdict(verdict.tone, verdict.headline, detail)
+
+
+def judge_on_paths(result: BacktestResult) -> tuple[str, Distribution, Verdict]:
+    """For a scenario set: the strategy with the most median wealth at the end, and its figures."""
+    spreads = {name: own for name, each in result.strategies.items() if (own := each.distribution)}
+    name = max(
+        spreads, key=lambda name: (spreads[name].wealth.p50[-1], -spreads[name].ruin_probability)
+    )
+    own, safest = spreads[name], max(spreads, key=lambda name: spreads[name].wealth.p05[-1])
+    headline = f"{name} returned a median of {percent(own.annual_return.p50)} a year"
+    if own.outperformance_probability is not None:
+        share = percent(own.outperformance_probability, 0)
+        headline = f"{name} ended above the benchmark on {share} of the paths"
+    best = f", the highest of the {len(spreads)}" if len(spreads) > 1 else ""
+    facts = [
+        f"Its median final wealth is {amount(own.wealth.p50[-1])}{best}, and on 1 path in 20 it "
+        f"ends with {amount(own.wealth.p05[-1])} or less."
+    ]
+    if (most := spreads[safest].wealth.p05[-1]) > own.wealth.p05[-1]:
+        facts.append(f"{safest} does best in that case, with {amount(most)}.")
+    if own.ruin_probability:
+        facts.append(f"{name} runs out of money on {percent(own.ruin_probability)} of the paths.")
+    facts.append("These figures are only as good as the scenario set.")
+    return name, own, Verdict("neutral", headline, " ".join(facts))
 
 
 def _ran_out(name: str, performance: Performance, result: BacktestResult) -> str:

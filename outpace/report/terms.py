@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from outpace.report.words import brief, counted, identifier, listed, mix, often, period, rate
-from outpace.specs import backtest, objectives
+from outpace.specs import objectives
 from outpace.specs.deep import DeepRequest, Target
 from outpace.specs.deep_result import DeepResult
 from outpace.specs.mandate import CashFlows, Constraints, Costs
@@ -95,38 +95,6 @@ def _limits(limits: Constraints) -> str:
     if limits.shortable is not None:
         parts.append(f"may short {listed(limits.shortable) or 'nothing'}")
     return "; ".join(filter(None, parts))
-
-
-def _rule(strategy: backtest.Strategy) -> str:
-    match strategy:
-        case backtest.Fixed():
-            return f"{identifier(strategy.type).capitalize()}: {mix(strategy.weights)}"
-        case backtest.Schedule():
-            return f"A schedule of {counted(len(strategy.weights), 'date')}"
-        case backtest.Stored():
-            return f"The stored policy {strategy.policy}"
-        case backtest.Allocator():
-            return f"{identifier(strategy.type).capitalize()}, fitted once"
-    fitted = strategy.allocator.type if strategy.allocator else strategy.job and strategy.job.kind
-    past = f"the last {strategy.window_years:g} years" if strategy.window_years else "all the past"
-    refits = often(strategy.refits_per_year)
-    return f"Walk-forward {identifier(fitted or '')}, refitted {refits} on {past}"
-
-
-def of_backtest(request: backtest.BacktestRequest) -> Terms:
-    times, free = request.rebalances_per_year, request.risk_free
-    wealth = backtest.DEFAULT_WEALTH if request.initial_wealth is None else request.initial_wealth
-    return [
-        *((name, _rule(each)) for name, each in request.strategies.items()),
-        ("Benchmark", mix(request.benchmark, 8) if request.benchmark else "None"),
-        (
-            "Rebalancing",
-            often(times).capitalize() if times else "Every period, or a policy's own dates",
-        ),
-        ("Execution lag", counted(request.execution_lag, "period")),
-        *of_money(wealth, request.cash_flows or CashFlows(), request.costs or Costs()),
-        ("Risk-free return", free if isinstance(free, str) else f"{rate(free)} a year"),
-    ]
 
 
 def _followed(target: Target) -> str:

@@ -2,30 +2,29 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, TypeAdapter, WrapValidator, model_validator
 
+from outpace.specs.backtest_paths import Historical, Mode, OwnPaths, Stress
+from outpace.specs.backtest_rules import Rebalanced, StateRule
 from outpace.specs.base import (
     Labelled,
     Money,
     Name,
     Names,
     Seed,
-    Spec,
     Weights,
     by_shape,
-    default_type,
 )
 from outpace.specs.data import DataSelection
 from outpace.specs.deep import DeepRequest, View
 from outpace.specs.mandate import CashFlows, Costs
 from outpace.specs.rcnn import RcnnRequest
-from outpace.specs.scenarios import BlockSize
 
 YearlyRate = Annotated[float, Field(gt=-1, le=1)]
 DEFAULT_WEALTH = 100.0
 
 
-class Fixed(Spec):
+class Fixed(Rebalanced):
     """`constant` restores the weights at each rebalancing date; `buy_and_hold` never does."""
 
     type: Literal["constant", "buy_and_hold"]
@@ -33,8 +32,14 @@ class Fixed(Spec):
     weights: Weights
     """The weight of each asset, as decimals that sum to 1."""
 
+    @model_validator(mode="after")
+    def _rebalances_only_if_constant(self) -> Self:
+        if self.type == "buy_and_hold" and self.rebalances_per_year:
+            raise ValueError("buy_and_hold never rebalances; leave rebalances_per_year out")
+        return self
 
-class Schedule(Spec):
+
+class Schedule(Rebalanced):
     """Weights that you give for each of some dates."""
 
     type: Literal["schedule"]
@@ -43,7 +48,7 @@ class Schedule(Spec):
     """By date, or row number for undated data. Each is decided at the end of that period."""
 
 
-class Stored(Spec):
+class Stored(Rebalanced):
     """A policy that an earlier job stored."""
 
     type: Literal["policy"]
@@ -52,7 +57,7 @@ class Stored(Spec):
     """Id of the stored policy."""
 
 
-class Allocator(Spec):
+class Allocator(Rebalanced):
     """One of skfolio's. On its own, it is fitted once, on the rows before the start."""
 
     type: Literal["minimum_variance", "markowitz", "black_litterman", "risk_parity", "hrp"]
@@ -80,7 +85,7 @@ class Allocator(Spec):
 Trainable = Annotated[RcnnRequest | DeepRequest, Field(discriminator="kind")]
 
 
-class WalkForward(Spec):
+class WalkForward(Rebalanced):
     """Refits an allocator or a job on the past, again and again."""
 
     type: Literal["walk_forward"]
@@ -98,48 +103,22 @@ class WalkForward(Spec):
     def _has_one_thing_to_fit(self) -> Self:
         if (self.allocator is None) == (self.job is None):
             raise ValueError("Give either allocator or job")
+        if self.allocator and self.allocator.rebalances_per_year:
+            raise ValueError("Give rebalances_per_year beside the allocator, not inside it")
         if self.job and not self.job.data.has_only_assets():
             raise ValueError("The job takes the backtest's data; of its data, give only assets")
         return self
 
 
 Strategy = Annotated[
-    Fixed | Schedule | Stored | Allocator | WalkForward, Field(discriminator="type")
+    Fixed | Schedule | Stored | Allocator | WalkForward | StateRule, Field(discriminator="type")
 ]
-
-
-class Historical(Spec):
-    """Test on the history alone."""
-
-    type: Literal["historical"] = "historical"
-    """`historical`: only the history as it ran."""
-
-
-class Rolling(Spec):
-    """Also every window of the horizon that starts on a rebalancing date."""
-
-    type: Literal["rolling"]
-    """`rolling`: also every window of `horizon_years`."""
-    horizon_years: float = Field(10, gt=0, le=100)
-    """Length of each window, in years."""
-
-
-class Bootstrapped(Spec):
-    """Also paths from the stationary bootstrap of the tested rows."""
-
-    type: Literal["bootstrap"]
-    """`bootstrap`: also paths made of resampled blocks of the history."""
-    horizon_years: float = Field(10, gt=0, le=100)
-    """Length of each path, in years."""
-    paths: int = Field(2000, ge=100, le=100_000)
-    """How many paths to draw."""
-    block_size: BlockSize | None = None
-    """Mean block length, in periods. By default, estimated from the tested rows."""
-
-
-Mode = Annotated[
-    Historical | Rolling | Bootstrapped, Field(discriminator="type"), default_type("historical")
+_NO_WEIGHTS = Annotated[dict[Name, float], Field(max_length=0)]
+WeightsOrCash = Annotated[
+    Weights | _NO_WEIGHTS,
+    WrapValidator(lambda given, _: given if given == {} else _WEIGHTS.validate_python(given)),
 ]
+_WEIGHTS: TypeAdapter[dict[str, float]] = TypeAdapter(Weights)
 
 
 class BacktestRequest(Labelled):
@@ -155,8 +134,10 @@ class BacktestRequest(Labelled):
     """Constant weights by column. It gets the cash flows and pays no costs."""
     initial_wealth: Money | None = None
     """Money at the start, in any unit. By default 100, or the policy's whose flows are taken."""
+    initial_weights: WeightsOrCash | None = None
+    """What is held before the first trade; {} is cash. By default its RCNNs', or else cash."""
     rebalances_per_year: float | None = Field(None, ge=0.01, le=366)
-    """By default every period, or an RCNN's own. 1, 2, 4, 12 and 52 follow the calendar."""
+    """By default every period. 1, 2, 4, 12 and 52 follow the calendar. An RCNN keeps its own."""
     execution_lag: int = Field(0, ge=0, le=100)
     """Periods from a decision to its trade. The opening purchase has none."""
     costs: Costs | None = None
@@ -169,6 +150,8 @@ class BacktestRequest(Labelled):
     """The confidence level of the value at risk and the CVaR."""
     mode: Mode = Historical()
     """Which paths to test on, beside the history as it was."""
+    stress: dict[Name, Stress] = Field({}, max_length=20)
+    """Episodes, other assumptions and scenario sets to run every strategy on, by your names."""
     seed: Seed | None = None
     """Fixes every random draw. By default one is picked, and shown in the job's request."""
 
@@ -177,6 +160,18 @@ class BacktestRequest(Labelled):
         """The benchmark's name, if it is a single column."""
         names = [name for name, weight in (self.benchmark or {}).items() if weight]
         return names[0] if len(names) == 1 else None
+
+    @property
+    def has_history(self) -> bool:
+        """False where `data.dataset` is a scenario set."""
+        mode = self.mode
+        return not isinstance(mode, OwnPaths) or mode.dataset not in (None, self.data.dataset)
+
+    @property
+    def scenario_set_ids(self) -> set[str]:
+        """Those of the data sets that it names beside `data.dataset`."""
+        named = (each for each in [self.mode, *self.stress.values()] if isinstance(each, OwnPaths))
+        return {each.dataset for each in named if each.dataset} - {self.data.dataset}
 
     @property
     def policy_ids(self) -> set[str]:

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from outpace.specs.base import Spec
 from outpace.specs.data import Span
 from outpace.specs.rcnn_result import Fan
@@ -67,7 +69,7 @@ class Metrics(Spec):
     beta: float | None
     """The slope of excess returns on the benchmark's."""
     turnover: float
-    """Purchases plus sales in a year, as a multiple of wealth, after the first purchase."""
+    """Purchases plus sales in a year, as a multiple of wealth, a first one from cash aside."""
     costs_paid: float
     """Trading costs and fees, in money."""
     exposure: Exposure
@@ -92,7 +94,7 @@ class Spread(Spec):
 
 
 class Distribution(Spec):
-    """Over rolling windows, which overlap and so are not independent, or over bootstrap paths."""
+    """Over rolling windows, which overlap and so are not independent, or over simulated paths."""
 
     paths: int
     """How many windows or paths."""
@@ -133,7 +135,7 @@ class Performance(Spec):
     They follow the last training date of any stored policy that has some periods after it.
     """
     distribution: Distribution | None = None
-    """Quantiles over many paths, in the modes `rolling` and `bootstrap`."""
+    """Quantiles over many paths, in every mode but `historical`."""
 
     @property
     def last_funded(self) -> int:
@@ -147,6 +149,44 @@ class Performance(Spec):
         funded = sum(1 for after in self.wealth[1:] if after > 0)
         mean = sum(weights) / max(funded, 1)
         return mean if abs(mean) >= 0.005 else 0
+
+
+class StressOutcome(Spec):
+    """What one strategy, or the benchmark, did in a stress test. On one path, quantiles agree."""
+
+    total_return: Spread
+    """Over the whole path: time-weighted and after costs, as a decimal."""
+    annual_return: Spread | None
+    """The yearly rate that compounds to that; null for a test of less than a year."""
+    max_drawdown: Spread
+    """The largest fall from a peak, as a positive share."""
+    final_wealth: Spread
+    """Money at the end, with the cash flows."""
+    ruin_probability: float
+    """Share of paths on which wealth reaches 0."""
+    outperformance_probability: float | None
+    """Share of paths that end above the benchmark."""
+    in_training: float | None
+    """Share of the test's periods that it was trained or fitted on; null if that is not known."""
+    outside_training: float
+    """Share of an RCNN's decisions that were at states that training never saw."""
+
+
+class StressTest(Spec):
+    """Every strategy through one episode, or on one set of simulated paths."""
+
+    span: Span | None
+    """The periods of the episode, or those that were resampled; null for a scenario set."""
+    paths: int
+    """How many paths; 1 for an episode."""
+    years: float
+    """The length of each."""
+    strategies: dict[str, StressOutcome]
+    """By the names in the request, without those in `left_out`."""
+    left_out: dict[str, str]
+    """The strategies that cannot be run on these paths, each with the reason."""
+    benchmark: StressOutcome | None
+    """What the benchmark did; null if the request named none."""
 
 
 class BacktestResult(Spec):
@@ -164,3 +204,7 @@ class BacktestResult(Spec):
     """The date of each period's end; row numbers for undated data."""
     periods_per_year: float | None = None
     """Periods of the data in a year."""
+    stress: dict[str, StressTest] = Field({})
+    """The stress tests, by the names in the request."""
+    is_example: bool = False
+    """Whether the data is a scenario set, whose first path the series and `metrics` then show."""

@@ -4,7 +4,8 @@ from typing import Annotated, Any, TypeAlias, get_args
 
 from pydantic import Field
 
-from outpace.specs.backtest import BacktestRequest, Mode, Strategy
+from outpace.specs.backtest import BacktestRequest, Strategy
+from outpace.specs.backtest_paths import Mode, Stress
 from outpace.specs.backtest_result import BacktestResult
 from outpace.specs.deep import DeepRequest
 from outpace.specs.deep_result import DeepResult
@@ -28,6 +29,6 @@ def _tags(union: Any, field: str) -> list[str]:
 
 
 TAGS = frozenset(_tags(JobRequest, "kind")).union(
-    *(_tags(union, "type") for union in (Objective, Scenarios, Strategy, Mode))
+    *(_tags(union, "type") for union in (Objective, Scenarios, Strategy, Mode, Stress))
 )
 """The names that pick a member of a request's unions."""

@@ -59,7 +59,7 @@ def _location(failure: Mapping[str, Any]) -> list[object]:
     location = [
         part
         for owner, field, part in zip(["", "", *path], ["job", *path], path, strict=False)
-        if not (part in TAGS and (field in _UNIONS or owner == "strategies"))
+        if not (part in TAGS and (field in _UNIONS or owner in ("strategies", "stress")))
     ][:_DEEPEST]
     if failure["type"].startswith("union_tag"):
         location.append(failure["ctx"]["discriminator"].strip("'"))

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import outpace
 from outpace.backtest import distribution
 from outpace.errors import InvalidRequestError
+from tests.backtest.by_hand import RULES
 
 MIX = {"stocks": 0.6, "bonds": 0.4}
 QUICK = {"scenarios": {"train_paths": 500}, "training": {"steps": 20}}
@@ -44,6 +45,7 @@ EVERY_KIND = [
         "refits_per_year": 0.25,
     },
     {"type": "walk_forward", "job": DEEP, "refits_per_year": 0.25},
+    *RULES.values(),
 ]
 
 
@@ -205,7 +207,7 @@ def test_bootstrap_paths_agree_with_the_training_jobs_test(backtest, history, qu
         (EVERY_KIND[2], {"mode": {"type": "bootstrap"}}, "would see the future"),
         (EVERY_KIND[0], {"mode": {"type": "rolling", "horizon_years": 20}}, "fewer than two"),
         ({"type": "policy", "policy": "other"}, {}, "Pass the policy 'other'"),
-        (EVERY_KIND[3], {"rebalances_per_year": 4}, "trade 12 times a year"),
+        (EVERY_KIND[3] | {"rebalances_per_year": 4}, {}, "trade 12 times a year"),
         (EVERY_KIND[3], {"select": {"start": "2000"}}, "signals need 1 period"),
         ({"type": "hrp"}, {"select": {"start": "2001"}}, "needs 24 periods before"),
         (

@@ -1,0 +1,130 @@
+"""The paths of returns that strategies are run on: the history, parts of it, or simulations."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from outpace.arrays import Floats, Integers
+from outpace.compute.streams import stream_key
+from outpace.data.panel import Panel
+from outpace.scenarios import assumptions as assuming
+from outpace.scenarios.blocks import resample_rows
+from outpace.specs.assumptions import Assumptions
+
+
+@dataclass(frozen=True)
+class Paths:
+    """Some paths of a set: `rows` (paths, periods) are rows of `panel`.
+
+    Attributes:
+        typical: Only for simulated paths, which have no past of their own: the rows that a first
+            period is drawn from. On other paths, the rows before the first are the past.
+        signals_from: Where the paths' rows were copied to be changed, the paths before that.
+    """
+
+    panel: Panel
+    rows: Integers
+    typical: Panel | None = None
+    signals_from: "Paths | None" = None
+
+
+@dataclass(frozen=True, eq=False)
+class PathSet:
+    """`count` paths of `periods` each. `draw(first, count)` gives some of them.
+
+    Attributes:
+        panel: The rows that the paths are made of, which begin at `start`, after any earlier ones.
+            In a scenario set, `start` counts within each path.
+        is_history: Whether each path is a run of the history, in the order in which it came.
+        in_test: Whether it is also within the tested dates, where every strategy has a rule.
+    """
+
+    panel: Panel
+    start: int
+    count: int
+    periods: int
+    draw: Callable[[int, int], Paths]
+    is_history: bool = False
+    in_test: bool = False
+
+    @property
+    def sample(self) -> Panel:
+        """The rows that the paths are made of; all of a scenario set."""
+        return self.panel if self.panel.paths else self.panel.rows(self.start, len(self.panel))
+
+    @property
+    def frequency(self) -> float:
+        """Periods a year."""
+        return self.panel.periods_per_year
+
+
+def history(panel: Panel, starts: Integers, periods: int, in_test: bool = True) -> PathSet:
+    """The runs of `periods` rows that begin at each of `starts`."""
+
+    def draw(first: int, count: int) -> Paths:
+        return Paths(panel, starts[first : first + count, None] + np.arange(periods))
+
+    return PathSet(panel, int(starts[0]), len(starts), periods, draw, True, in_test)
+
+
+def resampled(
+    panel: Panel, start: int, paths: int, periods: int, block_size: float, seed: int
+) -> PathSet:
+    """The stationary bootstrap of the rows from `start` on. One seed always picks the same rows."""
+    sample, key = panel.rows(start, len(panel)), stream_key(seed, 0)
+
+    def draw(first: int, count: int) -> Paths:
+        rows = resample_rows(len(sample), block_size, key, count, periods, first)
+        return Paths(panel, start + rows, sample)
+
+    return PathSet(panel, start, paths, periods, draw)
+
+
+def scenario_set(panel: Panel, start: int, periods: int) -> PathSet:
+    """`periods` rows of each path of a scenario set, after its first `start`."""
+    length, flat = len(panel) // panel.paths, replace(panel, paths=0)
+    typical = replace(flat, returns=panel.by_path[:, start])
+
+    def draw(first: int, count: int) -> Paths:
+        rows = length * np.arange(count)[:, None] + start + np.arange(periods)
+        return Paths(flat.rows(first * length, (first + count) * length), rows, typical)
+
+    return PathSet(panel, start, panel.paths, periods, draw)
+
+
+def assumed(paths: PathSet, given: Assumptions, columns: list[str], seed: int) -> PathSet:
+    """The same paths, with `columns` changed to meet the assumptions.
+
+    Where a stated return has a standard error, each path has its own error in the means.
+    """
+    sample = paths.sample
+    adjustment, places = assuming.adjustment_for(sample, given, columns), sample.places(columns)
+    errors = _mean_errors(paths, given, columns, seed) if given.standard_errors else None
+
+    def adjusted(panel: Panel) -> Panel:
+        returns = panel.returns.copy()
+        returns[:, places] = adjustment.apply(returns[:, places])
+        return replace(panel, returns=returns)
+
+    def draw(first: int, count: int) -> Paths:
+        drawn = paths.draw(first, count)
+        drawn = Paths(adjusted(drawn.panel), drawn.rows, drawn.typical and adjusted(drawn.typical))
+        if errors is None:
+            return drawn
+        own = drawn.panel.columns(columns)
+        returns = np.maximum(own.returns[drawn.rows] + errors[first : first + count, None], -1)
+        panel = replace(own, returns=returns.reshape(-1, len(columns)), dates=None)
+        return Paths(panel, np.arange(len(panel)).reshape(count, -1), drawn.typical, drawn)
+
+    return replace(paths, draw=draw)
+
+
+def _mean_errors(paths: PathSet, given: Assumptions, columns: list[str], seed: int) -> Floats:
+    """(paths, columns): how far each path's mean returns a period are from the stated ones."""
+    sample = paths.sample
+    names = [*columns, *assuming.guides(sample, given, columns)]
+    covariance = assuming.covariance_of([sample.returns[:, at] for at in sample.places(names)])
+    loadings = assuming.error_loadings(covariance, names, paths.frequency, given)[: len(columns)]
+    normals = np.random.default_rng(seed).standard_normal((paths.count, loadings.shape[1]))
+    return np.asarray(normals @ loadings.T)

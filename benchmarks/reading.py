@@ -105,14 +105,15 @@ def upload():
 
 
 def growth_in_bytes(server, work):
-    """The most that any one process of the server grows by, or a new one has over the API."""
+    """The most that any one process of the server grows by while `work` runs."""
     api, peak = psutil.Process(server.process.pid), 0
-    idle = {each: each.memory_info().rss for each in [api, *api.children(recursive=True)]}
+    first = {}
     (sender := threading.Thread(target=work)).start()
     while sender.is_alive():
         for each in [api, *api.children(recursive=True)]:
             with suppress(psutil.Error):
-                peak = max(peak, each.memory_info().rss - idle.get(each, idle[api]))
+                size = each.memory_info().rss
+                peak = max(peak, size - first.setdefault(each, size))
         time.sleep(0.005)
     return peak
 

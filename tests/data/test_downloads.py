@@ -219,6 +219,7 @@ LEFT_OUT = {
     "Year": FRAME.assign(Year=2020).to_csv(),
     "column 4": CLEAN.replace("0.04", "0.04,checked"),
     "row 1 (Weight": "Weight,0.6,0.4\n" + CLEAN,
+    "row 1 (Shares": "Shares,60,40\n" + CLEAN,
     "row 2 (Fee": HEADER + "Fee,0.1,0.2\n" + BODY,
     "row 1 (Units": "Units,10,20\n\n" + CLEAN,
     "row 3 (closed": HEADER + ROWS[0] + "closed\n" + ROWS[1] + ROWS[2],
@@ -286,6 +287,11 @@ def test_a_short_table_is_found_above_many_empty_rows():
 
 def test_a_lone_close_is_no_return_however_small():
     assert refusal("date,Close\n202001,0.001\n202002,0.0011")[0] == "/values"
+
+
+def test_a_table_with_no_rows_beside_another_is_refused():
+    text = "date,a,date,b\n,,202001,0.01\n,,202002,0.02"
+    assert "Column 1 is headed as dates, and is empty" in refusal(text)[1]
 
 
 def test_midnight_is_the_date_as_written_in_any_time_zone():

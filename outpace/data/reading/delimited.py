@@ -20,17 +20,18 @@ from outpace.errors import InvalidDataError
 
 _BLOCK_CHARACTERS = 2**20
 _MOST_SPACED_ROWS = 2_000_000
-_ROW_END = "\n\0\n"  # Decoded text has no NUL of its own.
+_NULL = "\x1f"  # A control character, which becomes a space where the text has it.
+_ROW_END = f"\n{_NULL}\n"
 
 _DECLARED = re.compile(r'"?sep=([\t !#-~])', re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*"')
 _LINE_END = re.compile(r"\r\n?|\n|\Z")
 _REST_OF_QUOTED_ROW = re.compile(r'[^"]*+"(?:[^"\r\n]|"[^"]*+")*+(?:\r\n?|\n|\Z)')
-_SWALLOWED_ROW = r"\x00\n\d[\d./-]{5,}\n"
+_SWALLOWED_ROW = r"\x1f\n\d[\d./-]{5,}\n"
 
 _READING = csv.ReadOptions(use_threads=False, block_size=2**30, column_names=["cell"])
 _TYPES = {"column_types": {"cell": pa.string()}, "check_utf8": False}
-_CONVERTING = csv.ConvertOptions(**_TYPES, null_values=["\0"], strings_can_be_null=True)
+_CONVERTING = csv.ConvertOptions(**_TYPES, null_values=[_NULL], strings_can_be_null=True)
 
 
 def text_grid(text: str) -> Grid:
@@ -64,8 +65,8 @@ def _blocks(text: str) -> Iterator[slice]:
 
 def _parse(text: str, separator: str) -> tuple[Cells, int | None]:
     """The cells, and which of them, if any, has a quotation mark that runs on into other rows."""
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\r" in text or _NULL in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n").replace(_NULL, " ")
     if '"' in text:
         text = re.sub(f'{re.escape(separator)} +"', lambda _: f'{separator}"', text)
     rows = (text if text.endswith("\n") else text + "\n").replace("\n", _ROW_END)

@@ -133,10 +133,7 @@ def _fault(part: Part, column: int, numbers: Numbers, at: int) -> tuple[str, str
         fix = "Say values=returns, or leave it out of columns."
         return (f"{cell(percent)}, which is no price. {fix}", "/values") if signed else None
     if currencies:
-        return (
-            f"{name} is in {currencies[0]}, so it holds no returns. Say values=prices.",
-            "/values",
-        )
+        return f"{name} is in {currencies[0]}, as no return is. Say values=prices.", "/values"
     if "log" in units and not options.return_type:
         cause = f"The file's name or a heading over {name} speaks of logarithmic returns."
         return f"{cause} Say return_type=log if they are, or return_type=simple.", "/return_type"

@@ -22,11 +22,7 @@ _DEEPEST = 4
 def load_json(text: str) -> Any:
     """One document, or one on each line."""
     require_grid_size(text.count(",") + text.count("["), 1, _MOST_JSON_VALUES)
-
-    def number(digits: str) -> float:  # A call into Python lets other threads run.
-        return float(digits)
-
-    decoder = json.JSONDecoder(object_pairs_hook=_object, parse_int=number, parse_float=number)
+    decoder = json.JSONDecoder(object_pairs_hook=_object, parse_int=float)
     try:
         document, end = decoder.raw_decode(text := text.strip())
         more = [decoder.decode(line) for line in text[end:].split("\n") if line.strip()]
@@ -78,10 +74,9 @@ def json_grids(node: Any, path: tuple[str, ...] = ()) -> Iterator[Grid]:
     elif isinstance(node, dict) and len(path) < _DEEPEST:
         # Beside a plain list of dates, a table further in would lose them.
         lists = [part for key, part in node.items() if means_date(key) and isinstance(part, list)]
-        for key, child in (
-            node.items() if all(_all_flat(part, dict | list) for part in lists) else ()
-        ):
-            yield from json_grids(child, (*path, key))
+        if all(_all_flat(part, dict | list) for part in lists):
+            for key, child in node.items():
+                yield from json_grids(child, (*path, key))
 
 
 def _rows(node: Any) -> Iterable[Iterable[Any]] | None:

@@ -52,9 +52,8 @@ def find_tables(grid: Grid, has_header: bool = True) -> list[Table]:
         elif not header:
             _require_names_in_first_row(body, key, above)
             names, body = body[:1].texts(), body[1:]
-        tables.append(
-            Table(names, body, _title(grid, over), over, (*notes, *_left_out(grid[left])))
-        )
+        remarks = (*notes, *_left_out(grid[left]))
+        tables.append(Table(names, body, _title(grid, over), over, remarks))
     return tables
 
 
@@ -83,7 +82,10 @@ def _header(run: Rows, key: Key, top: bool) -> Rows:
         naming = [row for row in run if Kind.NUMBER not in row.kinds and row.kinds.any()]
     header = naming[-1:]
     for row in reversed([row for row in run if header and row.number < header[0].number]):
-        if row.number + 1 < header[0].number or not row.kinds.any() or Kind.NUMBER in row.kinds:
+        # Whole numbers may be ids, unless they stand beside a word such as Weight.
+        labelled = row.label and not words.asset_rank(row.label) and Kind.TEXT not in row.kinds
+        has_figures = row.has_figures if labelled else Kind.NUMBER in row.kinds
+        if row.number + 1 < header[0].number or not row.kinds.any() or has_figures:
             break
         header.insert(0, row)
     return header
@@ -175,6 +177,5 @@ def _transposed(grid: Grid) -> Grid:
     """Each row that is more than a label becomes a column."""
     require_grid_size(grid.width, len(grid))
     places = np.arange(len(cells := grid.cells())).reshape(-1, grid.width)
-    return Grid.of_places(
-        cells, places[matches(cells, ".")[places[:, 1:]].any(axis=1)].T, grid.name
-    )
+    filled = matches(cells, ".")[places[:, 1:]].any(axis=1)
+    return Grid.of_places(cells, places[filled].T, grid.name)

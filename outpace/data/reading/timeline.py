@@ -27,6 +27,8 @@ class Timeline:
 
 def read_timeline(grid: Grid, columns: Sequence[int], options: ReadOptions) -> Timeline:
     """From a column of dates or of row numbers, from columns for a date's parts, or from none."""
+    if not len(grid):
+        raise InvalidDataError(f"Column {columns[0] + 1} is headed as dates, and is empty.")
     if not columns:
         return Timeline(np.arange(len(grid)), len(grid))
     texts, codes = grid.distinct(columns[0])

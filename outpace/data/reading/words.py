@@ -19,8 +19,7 @@ class Field(IntEnum):
     TOTAL_RETURN = 4
     RETURN = 5
     PRICE_RETURN = 6
-    QUOTE = 7
-    OTHER = 8
+    OTHER = 7
 
 
 PRICES = Field.ADJUSTED_CLOSE, Field.CLOSE, Field.PRICE
@@ -38,12 +37,12 @@ _FIELD_WORDS = {
     Field.RETURN: """ret return returns dlyret mthret mret dailyreturn weeklyreturn monthlyreturn
         simplereturn rendite rendement""",
     Field.PRICE_RETURN: "retx pricereturn",
-    Field.QUOTE: """open high low volume vol openprice highprice lowprice pxopen pxhigh pxlow
+    Field.OTHER: """open high low volume vol openprice highprice lowprice pxopen pxhigh pxlow
         pxvolume adjopen adjhigh adjlow adjvolume erster eroffnung hoch tief volumen stucke umsatz
         ouverture ouv plushaut plusbas haut bas apertura maximo minimo massimo abertura maxima
         minima otwarcie najwyzszy najnizszy wolumen 开盘 开盘价 最高 最高价 最低 最低价 成交量 始値
-        高値 安値 出来高 시가 고가 저가 거래량""",
-    Field.OTHER: """change chg pctchange changepercent percentchange netchange chgpct1d chgnet1d var
+        高値 安値 出来高 시가 고가 저가 거래량
+        change chg pctchange changepercent percentchange netchange chgpct1d chgnet1d var
         dividend dividends dividendamount divcash exdividend split splits stocksplits splitfactor
         splitratio splitcoefficient capitalgains openint openinterest vwap turnover trades bid ask
         spread prevclose previousclose marketcap shrout unadjustedvolume""",
@@ -84,9 +83,8 @@ def clean_name(text: str) -> str:
     if text.isascii() and text.isprintable():
         return text.strip()
     lines = filter(None, map(str.strip, _INVISIBLE.sub("", text).splitlines()))
-    return unicodedata.normalize(
-        "NFC", _CONTROL.sub(CONTROL_SYMBOL, re.sub(r"\s", " ", " ".join(lines)))
-    )
+    spaced = re.sub(r"\s", " ", " ".join(lines))
+    return unicodedata.normalize("NFC", _CONTROL.sub(CONTROL_SYMBOL, spaced))
 
 
 @lru_cache(2**16)

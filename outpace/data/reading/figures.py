@@ -136,7 +136,7 @@ def _fault(part: Part, column: int, numbers: Numbers, at: int) -> tuple[str, str
         return f"{name} is in {currencies[0]}, as no return is. Say values=prices.", "/values"
     if "log" in units and not options.return_type:
         cause = f"The file's name or a heading over {name} speaks of logarithmic returns."
-        return f"{cause} Say return_type=log if they are, or return_type=simple.", "/return_type"
+        return f"{cause} Read it with return_type=log, or return_type=simple.", "/return_type"
     if "bps" in units and options.unit != "decimal":
         fix = "Convert them to decimals, or say unit=decimal if that is what they are."
         return f"The heading of {name} speaks of basis points. {fix}", "/unit"

@@ -1,10 +1,11 @@
-"""A daily backtest against vectorbt, and an RCNN walk-forward against one `rcnn` job.
+"""A daily backtest against vectorbt, rules against a mix, and a walk-forward against one job.
 
 python -m benchmarks.backtests
 """
 
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,23 @@ def daily():
     return peer / own >= 2
 
 
+def rules():
+    returns = np.random.default_rng(0).normal([3e-4, 5e-5], [0.01, 1e-4], (30 * 252, 2))
+    history = pd.DataFrame(returns, columns=["stocks", "bills"])
+    mix, parts = {"stocks": 0.6, "bills": 0.4}, {"risky": {"stocks": 1}, "safe": {"bills": 1}}
+    points = [{"time": 0, "weights": mix}, {"time": 20, "weights": {"bills": 1}}]
+    fields = {"constant": {"weights": mix}, "glide_path": {"points": points}}
+    fields |= {"bands": {"weights": mix}, "cppi": parts, "volatility_target": parts}
+    print("Seconds for 30 years of daily trades, and with 2,000 resampled paths of 10 years:")
+    for rule, own in fields.items():
+        request = {"kind": "backtest", "strategies": {"it": {"type": rule} | own}}
+        alone, resampled = (
+            median_seconds(partial(outpace.run, request | each, history, periods_per_year=252), 3)
+            for each in ({}, {"mode": {"type": "bootstrap", "block_size": 20}})
+        )
+        print(f"  {rule}: {alone:.2f}, {resampled:.2f}", flush=True)
+
+
 def walk_forward():
     history, job = market_data.read(market_data.US_MONTHLY), market_data.PAPER_JOB
     strategies = {"refitted": {"type": "walk_forward", "job": job}}
@@ -57,5 +75,6 @@ def walk_forward():
 
 
 if __name__ == "__main__":
+    rules()
     met = [daily(), walk_forward()]
     sys.exit(0 if all(met) else "A target was missed.")

@@ -12,7 +12,14 @@ from outpace.backtest.path_sets import Paths, PathSet
 from outpace.backtest.plan import BacktestPlan, PlannedStrategy
 from outpace.backtest.replay import Replay
 from outpace.backtest.training_years import periods_seen, share_in_training
-from outpace.backtest.warnings import of_example, of_held_benchmark, of_ruin, of_strategy, of_stress
+from outpace.backtest.warnings import (
+    of_data,
+    of_example,
+    of_held_benchmark,
+    of_ruin,
+    of_strategy,
+    of_stress,
+)
 from outpace.progress import Progress
 from outpace.specs.backtest_result import (
     BacktestResult,
@@ -78,7 +85,7 @@ def run_backtest(plan: BacktestPlan, progress: Progress) -> BacktestResult:
         *cautions,
         *of_stress(result),
         *plan.money.warnings,
-        *tested.notes,
+        *of_data(plan),
     ]
     return result.model_copy(update={"warnings": warnings})
 

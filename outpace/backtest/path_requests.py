@@ -102,6 +102,7 @@ class PathReader:
                 "/mode/dataset",
             )
         panel.require_returns(self.columns, "/mode/dataset")
+        _, panel = settle(DataSelection(assets=self.columns), panel, Uses([], paths=True))
         frequency = panel.periods_per_year
         start = max(each.signals.reach(frequency) for each in self.strategies)
         periods = most = len(panel) // panel.paths - start

@@ -53,6 +53,14 @@ def of_example() -> list[str]:
     ]
 
 
+def of_data(plan: BacktestPlan) -> list[str]:
+    """What was noticed in the tested rows, in episodes outside them, and in scenario sets."""
+    others = filter(None, [plan.repeated, *plan.stress.values()])
+    apart = (each for each in others if each.panel.paths or (each.is_history and not each.in_test))
+    samples = [plan.data.tested, *(each.sample for each in apart)]
+    return list(dict.fromkeys(note for each in samples for note in each.notes))
+
+
 def of_stress(result: BacktestResult) -> list[str]:
     """Which stress tests a strategy has already seen in training, or was left out of."""
     warnings = []

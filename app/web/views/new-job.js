@@ -30,6 +30,7 @@ export async function newJobView(signal, id, kind) {
   const dataset = await get(path("datasets", id), { signal });
   const wanted = (policy) => policy.kind !== "payoff";
   const policies = kind === "backtest" ? (await list("policies", { wanted, enough: RECENT_POLICIES, signal })).items : [];
+  const sets = kind === "backtest" ? (await list("datasets", { wanted: (each) => each.paths, signal })).items : [];
   const { title, pitch, fields: ownFields } = KINDS[kind];
   const editor = json();
   let asJson = false;
@@ -45,7 +46,7 @@ export async function newJobView(signal, id, kind) {
       field("/kind", "", fixed(kind)),
       field(`${kind === "sweep" ? "/job" : ""}/data/dataset`, "", fixed(id)),
       fields(field("/name", "Job name", text("", { placeholder: "Optional" })), tagsField()),
-      ownFields(dataset, policies),
+      ownFields(dataset, policies, sets),
     ),
     when(() => asJson, requestField(editor)),
   );

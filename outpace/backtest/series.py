@@ -5,6 +5,7 @@ from typing import IO, Any, Literal
 import numpy as np
 import pandas as pd
 
+from outpace.data.export import write_figures
 from outpace.specs.backtest_result import BacktestResult
 
 
@@ -27,6 +28,6 @@ def export(result: BacktestResult, form: Literal["csv", "parquet"], out: IO[byte
     """Writes the table. Each heading starts with a fixed word, so none reads as a formula."""
     frame = as_frame(result)
     if form == "csv":
-        frame.to_csv(out, mode="wb", index=False)
+        write_figures(frame.set_index(frame.pop("date").fillna("")), out)
     else:
         frame.to_parquet(out, index=False)

@@ -24,4 +24,15 @@ def write_csv(panel: Panel, out: IO[bytes]) -> None:
     names = [f"'{name}" if name.startswith(("=", "+", "-", "@")) else name for name in panel.assets]
     labels = pd.Index(map(panel.label, range(len(panel))))
     frame = pd.DataFrame(panel.returns, index=labels, columns=names, copy=False)
-    frame.to_csv(out, mode="wb", index_label="period" if panel.dates is None else "date")
+    write_figures(frame.rename_axis("period" if panel.dates is None else "date"), out)
+
+
+def write_figures(frame: pd.DataFrame, out: IO[bytes]) -> None:
+    """Writes a frame of floats as CSV, unrounded. Its index holds dates or numbers, or "".
+
+    pandas writes only the headings, because it takes ten times as long over a number as JSON does.
+    """
+    frame.iloc[:0].to_csv(out, mode="wb", lineterminator="\n")
+    for label, row in zip(frame.index, frame.to_numpy(), strict=True):
+        cells = to_json(row.tolist(), inf_nan_mode="null")[1:-1].replace(b"null", b"")
+        out.write(b"%b,%b\n" % (str(label).encode(), cells))

@@ -1,10 +1,12 @@
 """Databases written by versions 0.1.0 and 0.2.1 open whole. Never regenerate them."""
 
 import hashlib
+import io
 import json
 import lzma
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from alembic import command
 from alembic.config import Config
@@ -109,7 +111,10 @@ def test_0_2_1_gives_the_replies_that_it_gave_and_its_queued_jobs_run(install, t
         assert (reply.status_code, kind) == (old["status"], old["type"]), path
         if path.endswith("/weights"):
             assert hashlib.sha256(reply.content).hexdigest() == old["body"]
-        elif path.endswith(("/results", "/series", "/returns")):
+        elif path.endswith("/series"):
+            tables = (io.StringIO(each) for each in (reply.text, old["body"]))
+            assert pd.DataFrame.equals(*map(pd.read_csv, tables))
+        elif path.endswith(("/results", "/returns")):
             assert reply.text == old["body"], path
         elif path not in ("/jobs", "/policies", "/datasets", "/datasets/sample-sp500"):
             assert holds(reply.json(), json.loads(old["body"])), path

@@ -19,6 +19,7 @@ from app.api.spool import Spool
 
 JSON = "application/json"
 _AT_ONCE = 2
+_BODIES_OF_KEY = 8
 _PIECE_BYTES = 2**18
 
 
@@ -47,9 +48,17 @@ class WorkLimits:
     def __init__(self) -> None:
         self._of_key: defaultdict[tuple[Work, str], asyncio.Lock] = defaultdict(asyncio.Lock)
         self._of_all = {work: asyncio.Semaphore(_AT_ONCE) for work in Work}
+        self._bodies: defaultdict[tuple[Work, str], asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(_BODIES_OF_KEY)
+        )
+
+    def room_for_body(self, work: Work, owner: str) -> asyncio.Semaphore:
+        """Held while a body is kept. A key's further bodies stay with their senders meanwhile."""
+        return self._bodies[work, owner]
 
     @asynccontextmanager
     async def turn(self, work: Work, owner: str) -> AsyncIterator[None]:
+        """Held while the work is done."""
         async with self._of_key[work, owner], self._of_all[work]:
             yield
 
@@ -65,16 +74,21 @@ async def offload_with_body(
     request: Request, work: Work, task: Callable[..., Any], *arguments: Any
 ) -> tuple[Any, Spool]:
     """As `offload`. The whole body is taken in first, so that a slow sender holds up nobody."""
-    with spool.naming_a_full_disk(), spool.new_spool() as body:
-        pending = bytearray()
-        async for chunk in request.stream():
-            pending += chunk
-            if len(pending) > spool.IN_MEMORY_BYTES:
-                await to_thread.run_sync(body.write, pending)
-                pending.clear()
-        body.write(pending)
-        body.flush()
-        return await _run(request, work, task, arguments, body)
+    async with request.state.work_limits.room_for_body(work, request.state.owner):
+        with spool.naming_a_full_disk(), spool.new_spool() as body:
+            await _take_in(request, body)
+            return await _run(request, work, task, arguments, body)
+
+
+async def _take_in(request: Request, body: Spool) -> None:
+    pending = bytearray()
+    async for chunk in request.stream():
+        pending += chunk
+        if len(pending) > spool.IN_MEMORY_BYTES:
+            await to_thread.run_sync(body.write, pending)
+            pending.clear()
+    body.write(pending)
+    body.flush()
 
 
 async def _run(

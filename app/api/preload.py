@@ -2,8 +2,7 @@
 
 import gc
 
-import app.api.application
-import app.cli  # noqa: F401  A fork imports the main script again.
+import app.api.application  # noqa: F401
 import outpace.report.backtest  # noqa: F401
 from outpace.jobs.warm_up import warm_up_api
 

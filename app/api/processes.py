@@ -14,7 +14,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
-from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -22,6 +21,7 @@ import psutil
 from sqlalchemy.orm import sessionmaker
 
 from app.api import errors, spool
+from app.api.fork_server import CONTEXT
 from app.api.spool import Spool
 from app.logs import configure_logging
 from app.settings import Settings
@@ -32,7 +32,6 @@ log = logging.getLogger(__name__)
 
 _MOST_IDLE = 3
 _MOST_GROWTH_BYTES = 2**27
-_CONTEXT = multiprocessing.get_context("forkserver")
 
 
 @dataclass(frozen=True)
@@ -57,13 +56,6 @@ class Call:
     content_type: str = ""
 
 
-def start_fork_server() -> None:
-    """Returns at once, while the server loads the libraries."""
-    os.environ["PYTHONSAFEPATH"] = "1"  # Or a folder called app, where we run, would be imported.
-    _CONTEXT.set_forkserver_preload(["app.api.preload"])
-    forkserver.ensure_running()
-
-
 class RequestProcesses:
     """Runs each task in a process that is idle or new. The caller limits how many run at once."""
 
@@ -71,6 +63,7 @@ class RequestProcesses:
         self._settings = settings
         self._idle: list[Connection] = []
         self._lock = threading.Lock()
+        self.closed = False
 
     def run(self, call: Call, body: Spool) -> tuple[Any, Spool]:
         """Blocks until the task ends. Returns what it returned, and what it wrote."""
@@ -80,7 +73,8 @@ class RequestProcesses:
             (answer, is_fit), out = spool.receive(connection)
         except (EOFError, OSError):
             connection.close()
-            log.error("A request process died in %s", call.task.__name__)
+            if not self.closed:
+                log.error("A request process died in %s", call.task.__name__)
             raise OutpaceError(
                 "The process that served this request died, most often from lack of memory. Send "
                 "a smaller request, or give the API more memory."
@@ -101,15 +95,19 @@ class RequestProcesses:
                 if not (connection := self._idle.pop()).poll():
                     return connection
                 connection.close()  # Its process has died.
-        ours, theirs = _CONTEXT.Pipe()
-        with theirs:
-            _CONTEXT.Process(target=_serve, args=(theirs, self._settings), daemon=True).start()
-        return ours
+            if self.closed:
+                raise OutpaceError("The service is stopping.")
+            ours, theirs = CONTEXT.Pipe()
+            with theirs:
+                CONTEXT.Process(target=_serve, args=(theirs, self._settings), daemon=True).start()
+            return ours
 
     def close(self) -> None:
         """Kills the processes, whose requests the server has given up on by now."""
-        for process in multiprocessing.active_children():
-            process.kill()
+        with self._lock:
+            self.closed = True
+            for process in multiprocessing.active_children():
+                process.kill()
 
 
 def _serve(connection: Connection, settings: Settings) -> None:

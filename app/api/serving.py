@@ -2,13 +2,13 @@
 
 import gc
 import logging
+import signal
 from contextlib import suppress
 
 import uvicorn
 
 from app.api.access import is_loopback
 from app.api.application import create_api
-from app.api.processes import start_fork_server
 from app.settings import Settings
 from app.store import keys
 from app.store.database import exiting_on_database_errors, open_for_command
@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def serve(settings: Settings, host: str, port: int) -> None:
+    """Runs the API until it is told to stop."""
     database = open_for_command(settings.database)
     with exiting_on_database_errors():
         if settings.first_key:
@@ -32,7 +33,6 @@ def serve(settings: Settings, host: str, port: int) -> None:
             "API key. Make one with `outpace keys create local`, or set OUTPACE_FIRST_KEY."
         )
     enable_shrinking(database)
-    start_fork_server()
     api = create_api(settings, database, has_keys, lambda: server.should_exit)
     server = uvicorn.Server(
         uvicorn.Config(
@@ -47,5 +47,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
     )
     gc.freeze()  # Or each full collection would stop the polls to walk every module's objects.
     log.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
+    # The server raises the signal again once it has stopped. This way Python still cleans up.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         server.run()

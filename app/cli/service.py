@@ -17,12 +17,15 @@ def serve(
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
 ) -> None:
     """Run the API, and also a worker unless OUTPACE_BROKER_URL is set."""
-    from app.api import serving
+    from app.api.fork_server import start_fork_server
     from app.logs import configure_logging
     from app.settings import read_settings
 
     settings = read_settings()
     configure_logging(settings)
+    start_fork_server()
+    from app.api import serving
+
     serving.serve(settings, host, port)
 
 

@@ -33,6 +33,11 @@ def describe(row: DatasetRow) -> Dataset:
     return Dataset(id=row.id, name=row.name, created_at=row.created_at, **row.summary)
 
 
+def dataset_json(session: Session, owner: str, id: str) -> list[bytes]:
+    """The JSON of one `Dataset`."""
+    return [describe(find(session, DatasetRow, owner, id)).model_dump_json().encode()]
+
+
 def list_json(session: Session, owner: str, query: DatasetQuery) -> Iterator[bytes]:
     """A page of the owner's data sets and the samples, in pieces."""
     filters = [DatasetRow.name == query.name] if query.name else []
@@ -69,14 +74,13 @@ def load_sources(database: Database, owner: str, ids: list[str]) -> list[Panel]:
     return panels
 
 
-def rename(session: Session, owner: str, id: str, change: DatasetChange) -> Dataset:
+def rename(session: Session, owner: str, id: str, change: DatasetChange) -> None:
     """Gives one of the owner's data sets another name, or none."""
     row = find(session, DatasetRow, owner, id)
     if row.owner is None:
         raise ConflictError("A sample cannot be renamed.")
     if "name" in change.model_fields_set:
         session.execute(update(DatasetRow).filter_by(id=id).values(name=change.name))
-    return describe(row)
 
 
 def remove(session: Session, owner: str, id: str) -> None:

@@ -75,18 +75,18 @@ def in_plain_json(session: Session) -> list[str]:
     return list(session.scalars(plain.order_by(JobRow.number.desc())))
 
 
-def reencode(database: Database, job_id: str) -> None:
+def reencode(database: Database, id: str) -> None:
     """Gives a result from before 0.3.0 the binary form and a verdict. Its JSON stays the same."""
-    plain = (ResultRow.job_id == job_id) & ResultRow.outline_size.is_(None)
+    plain = (ResultRow.job_id == id) & ResultRow.outline_size.is_(None)
     with database() as session:
         if (row := session.scalar(select(ResultRow).where(plain))) is None:
             return
-        request = session.scalar(select(JobRow.request).where(JobRow.id == job_id))
+        request = session.scalar(select(JobRow.request).where(JobRow.id == id))
         content = Outlined.of(outline(session, row))
     verdict = _verdict(parse(JobRequest, request), content.parse(JobResult))
     with blobs.writing(database, [content.outline, content.numbers]) as (session, blob):
         blobs.swap(session, row, blob, outline_size=len(content.outline))
-        _set_verdict(session, job_id, verdict)
+        _set_verdict(session, id, verdict)
 
 
 def _verdict(request: JobRequest, result: JobResult) -> Document | None:

@@ -7,10 +7,8 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from app.api import tasks
 from app.api.offloading import JSON, Work, fetch, offload, offload_with_body, respond
 from app.api.openapi import json_body
-from app.api.routes.context import Owner, Transaction
+from app.api.routes.context import Owner, Transaction, in_transaction
 from app.store import datasets
-from app.store.lookup import find
-from app.store.tables import DatasetRow
 from outpace.specs.base import Name
 from outpace.specs.data import DeriveRequest, ReadOptions, ReturnsTable
 from outpace.specs.service import Dataset, DatasetChange, Page
@@ -65,16 +63,19 @@ async def list_datasets(
     return await fetch(request, Work.LOOKUP, datasets.list_json, query)
 
 
-@router.get("/{id}")
-def get_dataset(id: str, session: Transaction, owner: Owner) -> Dataset:
+@router.get("/{id}", response_model=Dataset)
+async def get_dataset(id: str, request: Request) -> Response:
     """What was understood: the frequency, the span and each asset's figures."""
-    return datasets.describe(find(session, DatasetRow, owner, id))
+    return await fetch(request, Work.LOOKUP, datasets.dataset_json, id)
 
 
-@router.patch("/{id}")
-def rename_dataset(id: str, change: DatasetChange, session: Transaction, owner: Owner) -> Dataset:
+@router.patch("/{id}", response_model=Dataset)
+async def rename_dataset(
+    id: str, change: DatasetChange, owner: Owner, request: Request
+) -> Response:
     """Changes the data set's name. Its returns and its assets' names never change."""
-    return datasets.rename(session, owner, id, change)
+    await in_transaction(request, datasets.rename, owner, id, change)
+    return await get_dataset(id, request)
 
 
 @router.get(

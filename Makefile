@@ -38,7 +38,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 BENCHMARKS := gradients speed shapes start_up accuracy future verdicts later_years realism sweep backtests deep_speed tracking \
-	reading reports load doors scaling
+	reading reports load sharing backup doors scaling
 
 bench: .venv/installed-bench
 	@for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || missed="$$missed $$name"; done; \

@@ -42,10 +42,11 @@ class PathSummaries:
 
     @classmethod
     def along(
-        cls, paths: PathSet, run: Callable[[Paths], Simulation], size: int
+        cls, paths: PathSet, run: Callable[[Paths], Simulation], size: int, over_time: bool
     ) -> "PathSummaries":
-        """`run` is given `size` of the paths at a time."""
-        count, dates, frequency = paths.count, chart_dates(paths.periods), paths.frequency
+        """`run` is given `size` paths at a time. Unless `over_time`, only final wealth is kept."""
+        count, frequency = paths.count, paths.frequency
+        dates = chart_dates(paths.periods) if over_time else np.array([paths.periods])
         wealth, (growth, years, deepest) = np.empty((len(dates), count)), np.empty((3, count))
         unit = outside = 0.0
         for first in range(0, count, size):

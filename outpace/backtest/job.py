@@ -113,7 +113,9 @@ def _run(plan: BacktestPlan, planned: PlannedStrategy, progress: Progress) -> _R
         return run_strategy(strategy, rules, planned.costs, replay)
 
     elsewhere = {
-        paths: PathSummaries.along(paths, partial(run, paths), chunk_size(paths, len(plan.columns)))
+        paths: PathSummaries.along(
+            paths, partial(run, paths), chunk_size(paths, len(plan.columns)), paths is plan.repeated
+        )
         for paths in progress.part(fitted, 1).over(others)
     }
     return _Runs(run(plan.history, plan.history.draw(0, 1)), elsewhere)

@@ -64,7 +64,9 @@ class PathReader:
                 f"Paths times periods may be at most {MOST_PATH_PERIODS:,}.", "/mode"
             )
         if isinstance(given, Bootstrapped | OwnPaths) and given.assumptions:
-            paths = path_sets.assumed(paths, given.assumptions, self.columns, self.data.seed)
+            signals = [name for each in self.strategies for name in each.signals.columns]
+            seed = self.data.seed
+            paths = path_sets.assumed(paths, given.assumptions, self.columns, signals, seed)
         return given.model_copy(update=filled), paths  # type: ignore[return-value]
 
     def _windows(self, given: Rolling) -> PathSet:

@@ -1,6 +1,6 @@
 """The paths of returns that strategies are run on: the history, parts of it, or simulations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -93,38 +93,40 @@ def scenario_set(panel: Panel, start: int, periods: int) -> PathSet:
     return PathSet(panel, start, panel.paths, periods, draw)
 
 
-def assumed(paths: PathSet, given: Assumptions, columns: list[str], seed: int) -> PathSet:
-    """The same paths, with `columns` changed to meet the assumptions.
+def assumed(
+    paths: PathSet, given: Assumptions, columns: list[str], signals: Collection[str], seed: int
+) -> PathSet:
+    """The same paths, with `columns` changed to meet the assumptions. Only `signals` stay too.
 
     Where a stated return has a standard error, each path has its own error in the means.
     """
-    sample = paths.sample
-    adjustment, places = assuming.adjustment_for(sample, given, columns), sample.places(columns)
-    errors = _mean_errors(paths, given, columns, seed) if given.standard_errors else None
+    adjustment = assuming.adjustment_for(paths.sample, given, columns)
+    loadings = _error_loadings(paths, given, columns) if given.standard_errors else None
+    normals = np.random.default_rng(seed).standard_normal((paths.count, len(given.standard_errors)))
+    kept = [*columns, *sorted(set(signals).intersection(paths.panel.assets) - set(columns))]
 
     def adjusted(panel: Panel) -> Panel:
-        returns = panel.returns.copy()
-        returns[:, places] = adjustment.apply(returns[:, places])
-        return replace(panel, returns=returns)
+        panel = panel.columns(kept)
+        own, others = np.hsplit(panel.returns, [len(columns)])
+        return replace(panel, returns=np.hstack([adjustment.apply(own), others]))
 
     def draw(first: int, count: int) -> Paths:
         drawn = paths.draw(first, count)
         drawn = Paths(adjusted(drawn.panel), drawn.rows, drawn.typical and adjusted(drawn.typical))
-        if errors is None:
+        if loadings is None:
             return drawn
         own = drawn.panel.columns(columns)
-        returns = np.maximum(own.returns[drawn.rows] + errors[first : first + count, None], -1)
+        errors = normals[first : first + count, None, : loadings.shape[1]] @ loadings.T
+        returns = np.maximum(own.returns[drawn.rows] + errors, -1)
         panel = replace(own, returns=returns.reshape(-1, len(columns)), dates=None)
         return Paths(panel, np.arange(len(panel)).reshape(count, -1), drawn.typical, drawn)
 
     return replace(paths, draw=draw)
 
 
-def _mean_errors(paths: PathSet, given: Assumptions, columns: list[str], seed: int) -> Floats:
-    """(paths, columns): how far each path's mean returns a period are from the stated ones."""
+def _error_loadings(paths: PathSet, given: Assumptions, columns: list[str]) -> Floats:
+    """(columns, stated errors): times normals, it gives a draw of the error in each mean."""
     sample = paths.sample
     names = [*columns, *assuming.guides(sample, given, columns)]
     covariance = assuming.covariance_of([sample.returns[:, at] for at in sample.places(names)])
-    loadings = assuming.error_loadings(covariance, names, paths.frequency, given)[: len(columns)]
-    normals = np.random.default_rng(seed).standard_normal((paths.count, loadings.shape[1]))
-    return np.asarray(normals @ loadings.T)
+    return assuming.error_loadings(covariance, names, paths.frequency, given)[: len(columns)]

@@ -18,7 +18,7 @@ _SECONDS_PER_ASSET = 1.2e-9
 _SECONDS_PER_DRAWN_RETURN = 0.5e-9
 _SECONDS_PER_RETURN_AND_FIT = 0.5e-6
 _SECONDS_PER_PERIOD, _SECONDS_PER_HOLDING = 50e-9, 5e-9
-_RULE_SECONDS, _POLICY_SECONDS = (100e-6, 0.1e-6), (500e-6, 1e-6)
+_RULE_SECONDS, _POLICY_SECONDS = (40e-6, 0.1e-6), (500e-6, 1e-6)
 """To ask a rule or an RCNN for weights: once for a chunk of paths, and then for each path."""
 
 

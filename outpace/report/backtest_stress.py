@@ -2,12 +2,14 @@
 
 from outpace.report.backtest_terms import assumed
 from outpace.report.document import Cell, Row, Section, Table, shade
-from outpace.report.words import MISSING, amount, counted, percent, period
+from outpace.report.words import MISSING, amount, counted, day, percent, period
 from outpace.specs.backtest import BacktestRequest
 from outpace.specs.backtest_paths import Episode, Stress
 from outpace.specs.backtest_result import BacktestResult, Spread, StressOutcome, StressTest
 
 _RARE = "1 in 20"
+_SHORT_YEARS = 0.2
+"""An episode as short as this is dated to the day."""
 
 
 def stress_sections(request: BacktestRequest, result: BacktestResult) -> list[Section]:
@@ -25,7 +27,7 @@ def stress_sections(request: BacktestRequest, result: BacktestResult) -> list[Se
         rows += [_row("Benchmark", test, test.benchmark)] if test.benchmark else []
     rows = [row if len(row) == 1 else row[: len(head)] for row in rows]
     note = (
-        f"Each strategy starts afresh with {amount(request.initial_wealth)}, and has the test's "
+        f"Each strategy starts afresh with {amount(request.initial_wealth)}, with the backtest's "
         "costs and cash flows. Returns are time-weighted."
     )
     if any(test.paths > 1 for test in result.stress.values()):
@@ -35,7 +37,9 @@ def stress_sections(request: BacktestRequest, result: BacktestResult) -> list[Se
 
 def _described(given: Stress, test: StressTest) -> str:
     if isinstance(given, Episode):
-        return period(test.span) if test.span else ""
+        assert test.span, "An episode is part of the history"
+        ends = dict.fromkeys(map(day, [test.span.start, test.span.end]))
+        return period(test.span) if test.years > _SHORT_YEARS else " to ".join(ends)
     source = f"resampled from {period(test.span)}" if test.span else "from a scenario set"
     paths = f"{counted(test.paths, 'path')} of {counted(round(test.years, 2), 'year')} {source}"
     return f"{paths}, {assumed(given.assumptions)}" if given.assumptions else paths
@@ -60,7 +64,7 @@ def _row(name: str, test: StressTest, own: StressOutcome | None) -> Row:
 
     return [
         Cell(name, _cautions(own, many)),
-        returned(own.total_return),
+        returned(own.total_return, shaded=not own.annual_return),
         returned(own.annual_return, shaded=True),
         Cell(percent(own.max_drawdown.p50), rarely(percent(own.max_drawdown.p95))),
         Cell(amount(own.final_wealth.p50), rarely(amount(own.final_wealth.p05))),

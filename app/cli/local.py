@@ -80,7 +80,7 @@ def _read_data(request: "JobRequest", files: list[Path], options: dict[str, Any]
     if not files:
         require_files_for(options)
         job = _single(request)
-        simulated = job.kind == "rcnn" and job.scenarios.type != "bootstrap"
+        simulated = job.kind == "rcnn" and not job.scenarios.uses_data
         if job.data.dataset not in SAMPLES and not simulated:
             raise InvalidRequestError(
                 "Name the data files after the job's file, or set data.dataset to a sample: "

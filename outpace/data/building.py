@@ -37,7 +37,7 @@ def require_values(options: ReadOptions) -> None:
 def as_panel(figures: Figures, options: ReadOptions) -> Panel | None:
     """One table's figures as checked returns; None if the options choose none of its columns."""
     require_values(options)
-    _check_names(figures.assets)
+    check_names(figures.assets)
     if len(figures.assets) == 1 and options.asset in (*options.signals, *options.benchmarks):
         figures = _renamed(figures, options.asset)
     given = Panel(
@@ -109,7 +109,7 @@ def _named(panel: Panel, name: str) -> Panel:
         tuple(name if each == old else each for each in names)
         for names in (panel.assets, panel.signals, panel.benchmarks)
     )
-    _check_names(assets)
+    check_names(assets)
     return replace(
         panel,
         assets=assets,
@@ -122,7 +122,8 @@ def _named(panel: Panel, name: str) -> Panel:
     )
 
 
-def _check_names(names: Sequence[str]) -> None:
+def check_names(names: Sequence[str]) -> None:
+    """Refuses a column's name that is empty, too long, unprintable or repeated."""
     for position, name in enumerate(names, 1):
         if CONTROL_SYMBOL in name:
             raise InvalidDataError(

@@ -21,6 +21,10 @@ def derive(panels: Sequence[Panel], steps: Derivation) -> Panel:
     """Combines `panels`, adds the risk-free return, compounds and deflates, as `steps` ask."""
     if not panels:
         raise InvalidRequestError("Give at least one data set.", "/datasets")
+    for each in panels:
+        each.require_history(
+            "Nothing can be derived from it: convert its file, and upload that.", "/datasets"
+        )
     panels = [with_stored_closures_carried(each) for each in panels]
     if steps.combine == "append":
         panels = [append(panels)]

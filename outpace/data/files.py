@@ -1,7 +1,7 @@
 """Panels from files."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -19,9 +19,11 @@ from outpace.data.reading.delimited import text_grid
 from outpace.data.reading.figures import Figures
 from outpace.data.reading.grid import Grid, Table
 from outpace.data.reading.layouts import read_table
+from outpace.data.reading.pieces import PIECE_BYTES, frame_pieces, text_pieces
 from outpace.data.reading.tables import MOST_TABLES, find_tables
 from outpace.data.reading.words import clean_name
 from outpace.data.remarks import Remark
+from outpace.data.scenario_sets import as_scenario_set
 from outpace.errors import InvalidDataError, OutpaceError
 from outpace.specs.data import ReadOptions
 
@@ -44,7 +46,7 @@ def read_files(
     label: str | None = None,
     most_bytes: int = MOST_BYTES,
 ) -> Panel:
-    """Several files, also those inside a zip, are joined by date.
+    """Several files, also those inside a zip, are joined by date; in a scenario set, stacked.
 
     Args:
         label: The data set's name, for an asset that nothing else names.
@@ -57,6 +59,8 @@ def read_frame(frame: pd.DataFrame, options: ReadOptions) -> Panel:
     """A DataFrame in any layout that a file may have."""
 
     def read(options: ReadOptions) -> Panel:
+        if options.path_column:
+            return as_scenario_set(((each, None) for each in frame_pieces(frame)), options)
         require_values(options)
         found = read_table(frame_table(frame), options, None)
         return finished([*filter(None, (as_panel(each, options) for each in found))], options)
@@ -114,6 +118,14 @@ def _joined(
     wanted = options.table
     if wanted and (picked := [each for each in files if wanted in _names_of(each)]):
         files, options = picked, options.model_copy(update={"table": None})
+    notes = _notes("These files are of no known kind, and were left out", skipped)
+    if options.path_column:
+        pieces = (
+            (each, file.stem)
+            for file in files
+            for each in _pieces(file.content, options, allowance)
+        )
+        return as_scenario_set(pieces, options).remarking(*notes)
     panels: list[Panel] = []
     cells = 0
     for file in files:
@@ -127,7 +139,6 @@ def _joined(
             raise type(error)(f"In {file.name[:200]!r}: {error.detail}", _pointer(error)) from None
         if (cells := cells + sum(figures.values.size for figures in found)) > MOST_CELLS:
             raise InvalidDataError(f"The files hold over {MOST_CELLS:,} figures.")
-    notes = _notes("These files are of no known kind, and were left out", skipped)
     return finished(panels, options).remarking(*notes)
 
 
@@ -143,6 +154,31 @@ def _read(
     content: bytes, options: ReadOptions, name: str | None, allowance: Allowance
 ) -> tuple[ReadOptions, list[Figures]]:
     """Also returns the options, as JSON may say what its numbers are."""
+    options, found = _table(content, options, allowance)
+    if isinstance(found, pd.DataFrame):
+        return options, [frame_figures(found, options)]
+    return options, [*read_table(found, options, name)]
+
+
+def _pieces(content: bytes, options: ReadOptions, allowance: Allowance) -> Iterator[Table]:
+    """The file's table: in pieces if it is Parquet, or long text that can be cut at line ends."""
+
+    def whole(content: bytes) -> Table:
+        found = _table(content, options, allowance)[1]
+        return frame_table(found) if isinstance(found, pd.DataFrame) else found
+
+    if content.startswith(b"PAR1"):
+        return frame_pieces(load_parquet(content, allowance))
+    start = content[:1000].decode("latin-1")  # Workbooks and UTF-16 have NULs there.
+    if len(content) > PIECE_BYTES and "\0" not in start and not _JSON_START.match(start):
+        return text_pieces(content, options.encoding, whole)
+    return iter([whole(content)])
+
+
+def _table(
+    content: bytes, options: ReadOptions, allowance: Allowance
+) -> tuple[ReadOptions, Table | pd.DataFrame]:
+    """The table that the options choose; a DataFrame for JSON in Outpace's own form."""
     notes: list[Remark] = []
     if content.startswith(b"%PDF"):
         raise InvalidDataError("The file is a PDF. Download the data as CSV or xlsx.")
@@ -164,14 +200,13 @@ def _read(
             require_values(options)
             tables = find_tables(text_grid(text), options.header)
         elif own := json_forms.own_form(document := json_forms.load_json(text)):
-            options = _with_values(options, own[0])
-            return options, [frame_figures(own[1], options)]
+            return _with_values(options, own[0]), own[1]
         elif not (tables := _tables_in(json_forms.json_grids(document), options)):
             raise InvalidDataError(f"The JSON holds no table. {json_forms.JSON_FORM}")
         del text
     require_values(options)
     table = choose_table(tables, options.table)
-    return options, [*read_table(replace(table, remarks=(*table.remarks, *notes)), options, name)]
+    return options, replace(table, remarks=(*table.remarks, *notes))
 
 
 def _with_values(options: ReadOptions, values: str) -> ReadOptions:

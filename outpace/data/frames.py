@@ -24,7 +24,8 @@ def frame_figures(frame: pd.DataFrame, options: ReadOptions) -> Figures:
     """Every column as an asset under its own name, whatever that name may mean in a file."""
     if frame.index.nlevels > 1:
         raise InvalidDataError(
-            "The index has several levels; pass the frame to outpace.read first."
+            "The index has several levels; pass the frame to outpace.read first, with "
+            "path_column if it holds simulated paths."
         )
     grid = frame_table(frame).grid
     time = [0] * (grid.width - frame.shape[1])

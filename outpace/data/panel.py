@@ -58,11 +58,12 @@ class Panel:
     paths: int = 0
 
     def __repr__(self) -> str:
+        paths = f"{self.paths:,} paths of " if self.paths else ""
         heading = (
-            f"Panel of {name_some(self.assets)}: {len(self):,} periods, "
+            f"Panel of {name_some(self.assets)}: {paths}{self.periods:,} periods, "
             f"{self.periods_per_year:g} a year"
         )
-        span = f", from {self.span.start} to {self.span.end}" if len(self) else ""
+        span = f", from {self.span.start} to {self.span.end}" if len(self) and not paths else ""
         return "\n".join([heading + span, *self.notes])
 
     def __len__(self) -> int:
@@ -72,6 +73,11 @@ class Panel:
     def span(self) -> Span:
         """The first and last rows' labels, and the number of rows."""
         return Span(start=self.label(0), end=self.label(len(self) - 1), periods=len(self))
+
+    @property
+    def periods(self) -> int:
+        """The number of rows; in a scenario set, of each path's."""
+        return len(self) // max(self.paths, 1)
 
     @property
     def by_path(self) -> NDArray[np.float64]:
@@ -201,6 +207,8 @@ class Panel:
             row, column = np.unravel_index(wrong.argmax(), wrong.shape)
             value, label = self.returns[row, column], self.label(int(row))
             where = f"row {label}" if self.dates is None else label
+            if self.paths:
+                where = "row {1} of path {0}".format(*np.add(divmod(row, self.periods), 1))
             raise InvalidDataError(
                 f"{value:g} in {self.assets[column]} at {where} {reason}", pointer
             )
@@ -241,11 +249,15 @@ class Panel:
         figures = dict(
             zip(self.assets, statistics(self.returns, self.label, self.rates), strict=True)
         )
+        if self.paths:
+            each_path = {"periods": self.periods, "start": 1, "end": self.periods}
+            figures = {name: each.model_copy(update=each_path) for name, each in figures.items()}
         return DatasetSummary(
             assets=self.holdable,
             benchmarks=list(self.benchmarks),
             signals=list(self.signals),
-            periods=len(self),
+            paths=self.paths or None,
+            periods=self.periods,
             start=None if self.dates is None else str(self.dates[0]),
             end=None if self.dates is None else str(self.dates[-1]),
             periods_per_year=self.periods_per_year,
@@ -255,10 +267,12 @@ class Panel:
         )
 
     def to_frame(self) -> pd.DataFrame:
-        """A copy of the returns and signals, indexed by date or by row number."""
+        """A copy of the returns and signals, indexed by date, row number, or path and period."""
         index: pd.Index = pd.RangeIndex(self.first_row, self.first_row + len(self), name="period")
         if self.dates is not None:
             index = pd.DatetimeIndex(self.dates, name="date")
+        if self.paths:
+            index = path_index(self.paths, self.periods)
         return pd.DataFrame(self.returns, index, list(self.assets), copy=True)
 
     def locate(self, bound: str | int, pointer: str, past: bool) -> int:
@@ -276,6 +290,12 @@ class Panel:
                 f"{bound!r} is not a date; write 2001, 2001-07 or 2001-07-31.", pointer
             ) from None
         return int(np.searchsorted(self.dates, edge.astype("datetime64[D]")))
+
+
+def path_index(paths: int, periods: int) -> pd.MultiIndex:
+    """The path and the period of each row of a scenario set, both counted from 1."""
+    levels = range(1, paths + 1), range(1, periods + 1)
+    return pd.MultiIndex.from_product(levels, names=["path", "period"])
 
 
 def require_size(periods: int, assets: int) -> None:

@@ -25,7 +25,7 @@ FEWEST_TEST_PATHS = 1_000_000
 def plan(request: RcnnRequest, source: Source) -> Any:
     """Checks the request against its data set, or against its model if it has one."""
     panel = found(source.dataset, request.data.dataset, "/data/dataset")
-    if panel is None or request.scenarios.type != "bootstrap":
+    if panel is None or not request.scenarios.uses_data:
         return make_plan(request, panel)
     return plan_on_data(
         request, source, lambda panel: uses(request, panel.periods_per_year), make_plan
@@ -51,7 +51,8 @@ def plan_refits(job: RcnnRequest, windows: Sequence[Panel], known_at: list[int])
     """A policy for each of a walk-forward's windows, all trained in one call."""
     if job.scenarios.type != "bootstrap":
         raise InvalidRequestError(
-            "A model has nothing to refit; train it once and test the policy."
+            "Only a bootstrap of the history can be refitted; train this job once, and test its "
+            "policy."
         )
     job = job.model_copy(update={"holdout_fraction": 0, "refits": 0})
     with sharing():

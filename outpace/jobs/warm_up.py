@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from outpace.compute.compiling import telling_of_compiles
+from outpace.data.panel import Panel
 from outpace.jobs.running import run
 from outpace.progress import Listener
 from outpace.rollout.allocation import allocate
@@ -33,6 +34,8 @@ _SMALLEST_JOBS: list[dict[str, Any]] = [
         "mode": {"type": "bootstrap", "paths": 100, "horizon_years": 1, "block_size": 1},
     },
 ]
+_SCENARIO_SET = Panel(_HISTORY.to_numpy(), ("a", "b"), None, 1, paths=len(_HISTORY))
+_JOB_ON_PATHS = _SMALLEST_JOBS[0] | {"scenarios": {"type": "paths"}, "regularisation": "auto"}
 
 
 def warm_up() -> None:
@@ -51,6 +54,7 @@ def warm_up_kernels(listener: Listener | None = None) -> None:
     with telling_of_compiles(tell):
         for job in _SMALLEST_JOBS:
             run(job, _HISTORY, periods_per_year=12)
+        run(_JOB_ON_PATHS, _SCENARIO_SET)
 
 
 def warm_up_estimates() -> None:

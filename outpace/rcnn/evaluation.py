@@ -42,7 +42,7 @@ def evaluate(fit: Fit, source: ScenarioSource, progress: Progress) -> Evaluation
 
     Paths are processed in chunks; only eight summary figures are kept for each.
     """
-    problem, count = fit.problem, fit.problem.plan.request.scenarios.test_paths
+    problem, count = fit.problem, source.paths or fit.problem.plan.request.scenarios.test_paths
     measures, ends, rates = (np.empty((rows, count), np.float32) for rows in (3, 3, 2))
     sample, mix, done = PathSample(problem, fit.network, count), fit.mix_network, 0
     for paths in problem.in_chunks(source.sampler(problem.layout), problem.key(Stream.TEST), count):

@@ -91,6 +91,10 @@ class GainScale:
         amounts, units = _root(found, self.power), self._units[:, None]
         return np.asarray(np.arcsinh(amounts[1:] / units) - np.arcsinh(amounts[0] / units))
 
+    def measured(self) -> list[Gain]:
+        """The gains as they were measured, with intervals of no width."""
+        return self.intervals(np.zeros((2, 2)), biased=False)
+
     def intervals(self, errors: Floats, biased: bool) -> list[Gain]:
         """The measured gains, given a sample of their errors (2, samples).
 

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from outpace.policies.rcnn import RcnnPolicy
 from outpace.progress import Progress
 from outpace.rcnn.evaluation import evaluate
+from outpace.rcnn.futures import assumed_figures, paths_used
 from outpace.rcnn.holdout import hold_out
 from outpace.rcnn.plan import Plan
 from outpace.rcnn.problem import ControlProblem
 from outpace.rcnn.refits import expected_gain
 from outpace.rcnn.training import Fit, train
-from outpace.rcnn.verdict import judge, untested
+from outpace.rcnn.verdict import Future, judge, untested
 from outpace.scenarios.source import Split
 from outpace.specs.base import Processor
 from outpace.specs.policies import RcnnTerms
@@ -25,26 +26,38 @@ def run_rcnn(
 ) -> RcnnResult:
     """Trains and tests the policy. `keep` takes it to be stored, and returns its id."""
     split = plan.holdout
-    sources = [split.earlier, plan.source] if isinstance(split, Split) else [plan.source]
+    sources = [plan.source]
+    if isinstance(split, Split) and split.earlier is not plan.source:
+        sources.insert(0, split.earlier)
     problems = [ControlProblem.of(plan, source, device) for source in sources]
-    *earlier, fit = train(problems, progress.part(0, 0.55, "training"))
+    fits = train(problems, progress.part(0, 0.55, "training"))
+    fit = fits[-1]
     resampled = evaluate(fit, plan.source, progress.part(0.55, 0.6, "testing"))
     holdout, expected = None, None
     if isinstance(split, Split):
-        holdout = hold_out(earlier[0], split.later, progress.part(0.6, 0.7, "holdout"))
+        holdout = hold_out(fits[0], split.later, progress.part(0.6, 0.7, "holdout"))
     if plan.refits:
         expected = expected_gain(fit, progress.part(0.7, 1, "refits"))
-    verdict = judge(expected, holdout, resampled) if expected or holdout else untested(str(split))
+    assumed, doubts = assumed_figures(fit)
+    future = Future(plan.request.assumptions, assumed, paths_used(plan))
+    verdict = (
+        judge(expected, holdout, resampled, future)
+        if expected or holdout
+        else untested(str(split), future)
+    )
     policy = _as_policy(fit)
     progress.report(1)
     return RcnnResult(
         verdict=verdict,
         warnings=_holds_its_benchmark(plan, resampled)
-        + _warnings(plan, verdict, holdout or resampled),
+        + _warnings(plan, verdict, holdout or resampled)
+        + doubts,
         policy=keep(policy),
         opening_weights=_opening_weights(plan, policy),
         device=device,
         expected_gain=expected,
+        assumed=assumed,
+        scenario_set=future.paths,
         holdout=holdout,
         resampled=resampled,
     )
@@ -130,8 +143,9 @@ def _warnings(plan: Plan, verdict: Verdict, leading: Evaluation) -> list[str]:
             f"The fund runs out of money on {leading.ruin_probability:.3%} of test paths."
         )
     if leading.objective_stderr > _NOISY * abs(leading.objective) > 0:
+        cure = "upload more paths" if plan.source.paths else "raise scenarios.test_paths"
         warnings.append(
             f"Simulation error is {leading.objective_stderr / abs(leading.objective):.0%} of the "
-            "objective, which rests on rare paths; raise scenarios.test_paths."
+            f"objective, which rests on rare paths; {cure}."
         )
     return warnings + list(plan.source.sample.panel.notes)

@@ -16,7 +16,7 @@ from outpace.mandate.limits import read_limits
 from outpace.mandate.region import find_region
 from outpace.rollout.layout import Architecture
 from outpace.scenarios.history import select_history
-from outpace.scenarios.kinds import open_scenarios
+from outpace.scenarios.kinds import further_columns, open_scenarios
 from outpace.scenarios.signals import Signals
 from outpace.scenarios.source import ScenarioSource, Split
 from outpace.specs.base import settled_seed
@@ -38,7 +38,7 @@ class Plan:
     """A request with nothing left open, and the data that it runs on.
 
     Attributes:
-        source: Its sample has the assets in order of name, then the benchmark's other columns.
+        source: Its sample has the assets in order of name, then the job's other columns.
         dates: Periods elapsed at each rebalancing date and at the horizon; `times` is in years.
         holdout: The two parts of the history, or the reason why there is no holdout.
     """
@@ -61,7 +61,13 @@ class Plan:
 def uses(request: RcnnRequest, frequency: float = 1) -> Uses:
     """The columns and rows that the request reads, for the handling of gaps."""
     benchmark = [name for name, weight in (request.benchmark or {}).items() if weight]
-    return Uses([*benchmark, *(request.signals or [])], reach=Signals.of(request).reach(frequency))
+    named, stated = [*benchmark, *(request.signals or [])], request.assumptions
+    if stated and (
+        not request.data.assets or stated.are_followed_by(request.data.assets + benchmark)
+    ):
+        named += stated.names
+    reach = Signals.of(request).reach(frequency)
+    return Uses(named, reach=reach, paths=request.scenarios.type == "paths")
 
 
 def make_plan(request: RcnnRequest, panel: Panel | None) -> Plan:
@@ -75,6 +81,7 @@ def make_plan(request: RcnnRequest, panel: Panel | None) -> Plan:
         sorted(assets),
         {name for name, weight in benchmark.items() if weight} - set(assets),
     )
+    others |= set(further_columns(request, panel, [*held, *others]))
     signals = Signals.of(request, held)
     history = select_history(request.data, panel, held + sorted(others), signals)
     asked = request.rebalances_per_year or min(12, panel.periods_per_year)
@@ -122,9 +129,9 @@ def make_plan(request: RcnnRequest, panel: Panel | None) -> Plan:
 
 def _refits(request: RcnnRequest, source: ScenarioSource, holdout: Split | str) -> int:
     if request.refits and not source.span:
-        raise InvalidRequestError("A model has no history to redraw; leave this out.", "/refits")
+        raise InvalidRequestError("Only a history can be redrawn; leave this out.", "/refits")
     if request.refits is None:
-        return REFITS if isinstance(holdout, Split) else 0
+        return REFITS if source.span and isinstance(holdout, Split) else 0
     return request.refits
 
 

@@ -42,7 +42,7 @@ def expected_gain(fit: Fit, progress: Progress) -> ExpectedGain:
         redrawn = source.redraw(layout, problem.key(Stream.REFITS), group)
         fitted = _refit([problem.on(each) for each in redrawn], group, batch)
         in_sample = [each.estimated_sampler(layout) for each in redrawn]
-        truth = source.believed_samplers(layout, group)
+        truth = source.believed_samplers(layout, problem.key(Stream.REFITS), group)
         seemed, was = (
             objectives(problem, *fitted, each, TEST_PATHS) for each in (in_sample, truth)
         )

@@ -1,6 +1,9 @@
 """The verdict of an `rcnn` job, and its wording."""
 
+from dataclasses import dataclass
+
 from outpace.errors import name_some
+from outpace.specs.assumptions import Assumed, Assumptions
 from outpace.specs.data import Span
 from outpace.specs.rcnn_result import (
     Evaluation,
@@ -10,6 +13,7 @@ from outpace.specs.rcnn_result import (
     Verdict,
     VerdictStatus,
 )
+from outpace.specs.scenarios import PathsUsed
 
 LEAST_BPS = 0.5
 """A smaller gain or loss is within what the optimisers leave on the table."""
@@ -28,49 +32,115 @@ _HEADLINES: dict[VerdictStatus, str] = {
 _LATER_YEARS = "The later years were worse than chance would explain, so no gain is clear"
 
 
-def untested(reason: str) -> Verdict:
+@dataclass(frozen=True)
+class Future:
+    """What the user supplied in place of the history as it was. No test can check that."""
+
+    assumptions: Assumptions | None = None
+    assumed: Assumed | None = None
+    paths: PathsUsed | None = None
+
+
+_AS_IT_WAS = Future()
+
+
+def untested(reason: str, future: Future = _AS_IT_WAS) -> Verdict:
     """For a job with neither refits nor a holdout."""
-    summary = (
+    facts = [
         f"Not tested out of sample. {reason}. The resampled figures come from what the policy "
-        "was trained on, and overstate what it would earn."
-    )
-    return Verdict(status="not_tested", summary=summary)
+        "was trained on, and overstate what it would earn",
+        *(["They take your assumptions as true"] if future.assumptions else []),
+        *_on_history(future.assumed),
+    ]
+    return Verdict(status="not_tested", summary=". ".join(facts) + ".")
 
 
-def judge(expected: ExpectedGain | None, holdout: Holdout | None, own: Evaluation) -> Verdict:
-    """From the refits, checked against the later years; or, without refits, from those alone.
+def judge(
+    expected: ExpectedGain | None,
+    holdout: Holdout | None,
+    own: Evaluation,
+    future: Future = _AS_IT_WAS,
+) -> Verdict:
+    """From the refits, checked against the later years; or, without refits, from the holdout alone.
 
-    `own` is the stored policy on the history that it was trained on.
+    `own` is the stored policy on the history or the paths that it was trained on.
     """
     if expected:
         benchmark, mix = expected.over_benchmark, expected.over_constant_mix
-        basis = f"If the future is like {_period(own.trained_on)} as a whole, the policy is worth"
     else:
         assert holdout
         benchmark, mix = holdout.gain_over_benchmark, holdout.gain_over_constant_mix
-        basis = (
-            f"With no refits this rests on {_period(holdout.tested_on)} alone, where it was worth"
-        )
     status = _status(benchmark, mix)
     headline = _HEADLINES[status]
     facts = [
-        f"{basis} {_worth(benchmark)} over holding the benchmark, and {_worth(mix)} over the best "
-        "constant mix"
+        f"{_basis(expected, holdout, own, future)} {_worth(benchmark)} over holding the benchmark, "
+        f"and {_worth(mix)} over the best constant mix"
     ]
     if expected and holdout:
-        later = holdout.gain_over_benchmark
+        later, stated = holdout.gain_over_benchmark, future.assumptions is not None
         fact = (
             f"Trained without {_period(holdout.tested_on)}, it was worth {_worth(later)} over the "
-            "benchmark in those years"
+            f"benchmark in those years{', with your assumptions laid on them' if stated else ''}"
         )
-        disagrees = _falls_short(later, benchmark)
+        # Stated returns leave intervals so narrow that any change in risk sets two eras apart.
+        disagrees = _falls_short(later, benchmark) and not (stated and _is_gain(later))
         facts.insert(0 if disagrees else 1, fact)
         if disagrees and status in ("worse", "worse_than_constant_mix"):
             headline = f"The later years were worse than chance would explain. {headline}"
         elif disagrees:
             status, headline = "no_clear_gain", _LATER_YEARS
-    facts += [_tail(own), *_detectable(benchmark, mix), *_source_of_gain(mix, own)]
+    if future.assumptions or future.paths:
+        supplied = "scenarios" if future.paths else "assumptions"
+        headline = f"On your {supplied}: {headline[0].lower()}{headline[1:]}"
+    facts += [*_not_checked(future), *_on_history(future.assumed)]
+    if future.paths and holdout:
+        facts += [_tail(holdout, "test"), *_detectable(benchmark, mix, "This many test paths")]
+    else:
+        facts += [_tail(own, "resampled"), *_detectable(benchmark, mix, "This much history")]
+    facts += _source_of_gain(mix, own)
     return Verdict(status=status, summary=". ".join([headline, *facts]) + ".")
+
+
+def _basis(
+    expected: ExpectedGain | None, holdout: Holdout | None, own: Evaluation, future: Future
+) -> str:
+    """The words that lead up to what the policy is worth."""
+    if paths := future.paths:
+        return (
+            f"Trained on {paths.training_paths:,} paths and tested on the other "
+            f"{paths.test_paths:,}, the policy is worth"
+        )
+    if expected:
+        like = f"like {_period(own.trained_on)} as a whole, the policy is worth"
+        return (
+            f"If they hold, and the rest is {like}"
+            if future.assumptions
+            else f"If the future is {like}"
+        )
+    assert holdout
+    return f"With no refits this rests on {_period(holdout.tested_on)} alone, where it was worth"
+
+
+def _not_checked(future: Future) -> list[str]:
+    if future.paths:
+        return ["That tests the policy, and not whether the future will be like these paths"]
+    if not (stated := future.assumptions):
+        return []
+    doubt = (
+        "the expected gain allows for their standard errors"
+        if any(stated.standard_errors.values())
+        else "no interval allows for their being wrong"
+    )
+    return [f"Nothing here tests the assumptions themselves, and {doubt}"]
+
+
+def _on_history(assumed: Assumed | None) -> list[str]:
+    if assumed is None or assumed.worth_bps_on_history is None:
+        return []
+    return [
+        f"If the history's own returns recur instead, the same policy is worth "
+        f"{assumed.worth_bps_on_history:z,.0f} bp a year over the benchmark"
+    ]
 
 
 def _status(benchmark: Gain, mix: Gain) -> VerdictStatus:
@@ -114,17 +184,17 @@ def _worth(gain: Gain) -> str:
     )
 
 
-def _tail(own: Evaluation) -> str:
+def _tail(own: Evaluation, kind: str) -> str:
     policy, benchmark = own.terminal_wealth_cvar_1pct, own.benchmark_terminal_wealth_cvar_1pct
     ends = policy, benchmark, own.constant_mix_terminal_wealth_cvar_1pct or 0
     first, second, third = (f"{each:,.0f}" if max(ends) >= 10 else f"{each:.2g}" for each in ends)
     return (
-        f"In the worst 1% of resampled paths it ends with {first}, against the benchmark's "
+        f"In the worst 1% of {kind} paths it ends with {first}, against the benchmark's "
         f"{second} and the mix's {third}"
     )
 
 
-def _detectable(benchmark: Gain, mix: Gain) -> list[str]:
+def _detectable(benchmark: Gain, mix: Gain, evidence: str) -> list[str]:
     reaches = [
         _POWER_REACH * (each.worth_bps - each.worth_bps_low)
         for each in (benchmark, mix)
@@ -133,7 +203,7 @@ def _detectable(benchmark: Gain, mix: Gain) -> list[str]:
     if len(reaches) < 2 or max(reaches) < LEAST_BPS:
         return []
     return [
-        f"This much history would usually show a gain of {reaches[0]:,.0f} bp over the benchmark "
+        f"{evidence} would usually show a gain of {reaches[0]:,.0f} bp over the benchmark "
         f"or {reaches[1]:,.0f} bp over the mix, and can miss a smaller one"
     ]
 

@@ -65,18 +65,23 @@ def adjustment_for(panel: Panel, assumptions: Assumptions, columns: Sequence[str
     """That of `columns`, in their order, which makes all the panel's rows meet the assumptions."""
     names = [*columns, *guides(panel, assumptions, columns)]
     series = [panel.returns[:, place] for place in panel.places(names)]
+    if any(np.isnan(each).any() for each in series):
+        panel.columns(names).require_no_gaps()
     return _fit(series, names, panel.periods_per_year, assumptions).of_columns(range(len(columns)))
 
 
+def fit_adjustment(panel: Panel, assumptions: Assumptions) -> Adjustment:
+    """That of every column of a panel with no gaps. Stated assets that it lacks play no part."""
+    return _fit([*panel.returns.T], panel.assets, panel.periods_per_year, assumptions)
+
+
 def guides(panel: Panel, assumptions: Assumptions, columns: Sequence[str]) -> list[str]:
-    """The stated assets outside `columns` that those left out follow: all that have no gaps."""
+    """The stated assets outside `columns` that those left out follow. Refuses unknown names."""
     panel.require_returns(assumptions.annual_returns, "/assumptions/annual_returns")
     panel.require_returns(assumptions.volatilities, "/assumptions/volatilities")
-    if assumptions.others == "unchanged" or set(columns) <= set(assumptions.annual_returns):
+    if not assumptions.are_followed_by(columns):
         return []
-    outside = [name for name in assumptions.names if name not in columns]
-    pairs = zip(outside, panel.places(outside), strict=True)
-    return [name for name, place in pairs if not np.isnan(panel.returns[:, place]).any()]
+    return [name for name in assumptions.names if name not in columns]
 
 
 def mean_responses(

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from outpace.arrays import Floats
+from outpace.scenarios.assumed_history import StatedMeans
 from outpace.scenarios.shrinkage import posterior
 
 PREMIUM_SHARPE, PREMIUM_CHANCE = 0.45, 0.9
@@ -72,7 +73,7 @@ class Beliefs:
 
     estimated: ReturnModel
     believed: ReturnModel
-    mean_noise: Floats
+    mean_noise: Floats | None
     block_size: float
     mean_share: float
     effect_shares: Floats
@@ -81,9 +82,16 @@ class Beliefs:
 
 
 def weigh_evidence(
-    returns: Floats, signals: Floats, frequency: float, block_size: float
+    returns: Floats,
+    signals: Floats,
+    frequency: float,
+    block_size: float,
+    stated: StatedMeans | None = None,
 ) -> Beliefs:
-    """`signals` (periods, signals) are standardised, and were known before their row's returns."""
+    """`signals` (periods, signals) are standardised, and were known before their row's returns.
+
+    The `stated` means are believed in full. Of the others, only what those leave open is shrunk.
+    """
     means = returns.mean(axis=0)
     axes, spreads = _principal_components(returns - means)
     scores = (returns - means) @ axes
@@ -102,16 +110,21 @@ def weigh_evidence(
     errors = spreads * np.sqrt(inflation / len(scores))
     premia = _premia(means @ axes, axes.sum(axis=0), errors, PREMIUM_SHARPE * typical)
     on_means = posterior(premia, errors, PREMIUM_SHARPE * typical, PREMIUM_CHANCE)
+    doubted, noise = axes @ ((1 - on_means.shares) * premia), axes * on_means.spreads
+    mean_share = _overall_share(on_means.shares, premia)
+    if stated:
+        doubted, alphas = stated.unexplained(doubted), stated.unexplained(axes @ premia)
+        mean_share = float(np.clip(1 - doubted @ alphas / (alphas @ alphas + _TINY), 0, 1))
     return Beliefs(
         ReturnModel(means, whitening @ slopes @ axes.T, whitening @ volatility),
         ReturnModel(
-            means - axes @ ((1 - on_means.shares) * premia),
+            means - doubted,
             whitening @ effects @ axes.T,
             whitening @ (volatility_shares * volatility),
         ),
-        axes * on_means.spreads,
+        stated.noise(noise) if stated else noise,
         block_size**serial_share,
-        _overall_share(on_means.shares, premia),
+        mean_share,
         effect_shares,
         volatility_shares,
         serial_share,

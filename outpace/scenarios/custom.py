@@ -73,14 +73,12 @@ class CustomSampler:
         from outpace.compute.launch import on_device
 
         settings, layout = self.source.settings, self.layout
-        signals, starts = list(self.source.sample.signals.assets), layout.dates[:-1]
+        signals = list(self.source.sample.signals.assets)
         lag, place = self.source.signal_lag if signals else 0, settings.columns.index
         random = np.random.default_rng([key, group])
         rows = _simulate(settings, signals, random, size, layout.dates[-1] + lag)
-        growth = 1 + rows[:, lag:, [place(name) for name in layout.columns]]
-        returns = np.multiply.reduceat(growth, starts, axis=1) - 1
-        known = layout.signal_scaling.apply(rows[:, starts][..., [place(n) for n in signals]])
-        steps = np.dstack([returns[..., : layout.assets], returns @ layout.benchmark, known])
+        returns = rows[:, lag:, [place(name) for name in layout.columns]]
+        steps = layout.steps(returns, rows[..., [place(name) for name in signals]])
         tiles = steps.reshape(-1, LANES, *steps.shape[1:]).transpose(0, 2, 3, 1)
         return on_device(tiles, layout.device)
 

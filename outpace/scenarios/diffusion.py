@@ -1,14 +1,17 @@
 """Correlated geometric Brownian motions with Kou's jumps, sampled exactly."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from outpace.arrays import Floats
-from outpace.errors import InvalidRequestError
-from outpace.specs.scenarios import Jumps, Parametric
+from outpace.errors import InvalidRequestError, json_pointer, require_among
+from outpace.specs.assumptions import Assumptions
+from outpace.specs.scenarios import AssetModel, Jumps, Parametric
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Market:
 
     @classmethod
     def of(cls, given: Parametric, columns: Sequence[str], years: float) -> "Market":
+        """For steps of `years`, of a model that `with_assumptions` has completed."""
         models = [given.assets[name] for name in columns]
         sigmas = np.array([model.sigma for model in models])
         risky = sorted(name for name in columns if given.assets[name].sigma)
@@ -35,7 +39,8 @@ class Market:
         loadings[[columns.index(name) for name in risky]] = vectors * np.sqrt(
             values.clip(0) * years
         )
-        rates = np.array([model.mu - _jump_growth(model.jumps) for model in models]) - sigmas**2 / 2
+        rates = np.array([cast(float, each.mu) - _jump_growth(each.jumps) for each in models])
+        rates -= sigmas**2 / 2
         return cls(
             rates * years, sigmas[:, None] * loadings, tuple(model.jumps for model in models), years
         )
@@ -61,6 +66,48 @@ class Market:
                 sizes = (means * random.standard_exponential(count)).astype(np.float32)
                 row, lane = np.divmod(random.integers(rows * width, size=count), width)
                 yield (row * len(self.jumps) + column) * width + lane, sizes
+
+
+def with_assumptions(given: Parametric, assumptions: Assumptions | None) -> Parametric:
+    """The model with each `mu` and `sigma` that gives a stated return and volatility."""
+    stated = assumptions.names if assumptions else []
+    require_among(stated, given.assets, "scenarios.assets", "/assumptions")
+    assets = {
+        name: _assumed(name, each, assumptions) if assumptions else each
+        for name, each in given.assets.items()
+    }
+    for name in (name for name, each in assets.items() if each.mu is None):
+        raise InvalidRequestError(
+            f"Give {name} a mu, or a return in assumptions.annual_returns.",
+            json_pointer("scenarios", "assets", name, "mu"),
+        )
+    return given.model_copy(update={"assets": assets})
+
+
+def _assumed(name: str, model: AssetModel, assumptions: Assumptions) -> AssetModel:
+    """A stated volatility is that of the log returns, jumps included."""
+    mu, sigma, (jump_mean, jump_variance) = model.mu, model.sigma, _log_jumps(model.jumps)
+    if (volatility := assumptions.volatilities.get(name)) is not None:
+        if volatility**2 < jump_variance:
+            raise InvalidRequestError(
+                f"The jumps of {name} alone have a volatility of {jump_variance**0.5:.3g}.",
+                json_pointer("assumptions", "volatilities", name),
+            )
+        sigma = math.sqrt(volatility**2 - jump_variance)
+    if name in assumptions.annual_returns:
+        mu = math.log1p(assumptions.annual_returns[name])
+        if assumptions.basis == "compound":
+            mu += sigma**2 / 2 + _jump_growth(model.jumps) - jump_mean
+    return model.model_copy(update={"mu": mu, "sigma": sigma})
+
+
+def _log_jumps(jumps: Jumps | None) -> tuple[float, float]:
+    """The mean and the variance that the jumps add to a year's log return."""
+    if jumps is None:
+        return 0, 0
+    up, down = jumps.rate * jumps.p_up, jumps.rate * (1 - jumps.p_up)
+    mean = up / jumps.eta_up - down / jumps.eta_down
+    return mean, 2 * (up / jumps.eta_up**2 + down / jumps.eta_down**2)
 
 
 def _jump_growth(jumps: Jumps | None) -> float:

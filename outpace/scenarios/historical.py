@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from outpace.arrays import Floats
+from outpace.data.panel import Panel
 from outpace.errors import InvalidRequestError
+from outpace.scenarios.assumed_history import AssumedHistory, StatedMeans
 from outpace.scenarios.block_size import estimate_block_size
 from outpace.scenarios.history import History
 from outpace.scenarios.signals import SignalScaling
 from outpace.scenarios.source import PathLayout, RedrawableSource, Sampler, Split, TrainingScenarios
+from outpace.specs.assumptions import Assumptions
 from outpace.specs.data import Span
 from outpace.specs.scenarios import (
     Believed,
@@ -40,24 +43,37 @@ SIGNAL_BLOCK_YEARS = 5
 class HistoricalSource:
     """A `RedrawableSource` for the stationary block bootstrap of `sample`.
 
-    Sources that differ in `stream` draw unrelated paths from one key.
+    Sources that differ in `stream` draw unrelated paths from one key. Under assumptions, `sample`
+    meets them, and so does each part of it and each history that is redrawn from it.
     """
 
     settings: Resampled
     sample: History
     block_size: float
+    assumed: AssumedHistory | None = None
     stream: int = 0
 
+    paths = None
+
     @classmethod
-    def of(cls, settings: Resampled, history: History) -> "HistoricalSource":
-        """Estimates the block size, unless `settings` gives one."""
+    def of(
+        cls, settings: Resampled, assumptions: Assumptions | None, data: Panel, history: History
+    ) -> "HistoricalSource":
+        """For a `history` selected from `data`. Estimates the block size unless one is given."""
         block_size = settings.block_size or estimate_block_size(history.panel.returns)
         if block_size > len(history):
             raise InvalidRequestError(
                 f"block_size counts periods, and the history has only {len(history)}.",
                 "/scenarios/block_size",
             )
-        return cls(settings, history, block_size)
+        if assumptions is None:
+            return cls(settings, history, block_size)
+        assumed = AssumedHistory(assumptions, data, history)
+        return cls(settings, assumed.rows(0, len(history)), block_size, assumed)
+
+    def without_assumptions(self) -> "HistoricalSource":
+        """The source of the history as it was."""
+        return replace(self, sample=self.assumed.original, assumed=None) if self.assumed else self
 
     @property
     def span(self) -> Span:
@@ -73,9 +89,10 @@ class HistoricalSource:
 
         if setting != "auto":
             given = Regularisation() if setting == "none" else setting
-            return TrainingScenarios(regularise(self.sampler(layout), given), given)
+            stated = self._stated and self._stated.in_order(self._order(layout))
+            return TrainingScenarios(regularise(self.sampler(layout), given, stated), given)
         beliefs = self._beliefs
-        noise = beliefs.mean_noise[self._order(layout)]
+        noise = None if beliefs.mean_noise is None else beliefs.mean_noise[self._order(layout)]
         sampler = replace(self._believed(layout), mean_noise=noise)
         shares = zip(beliefs.effect_shares, beliefs.volatility_shares, strict=True)
         believed = Believed(
@@ -95,8 +112,19 @@ class HistoricalSource:
     def estimated_sampler(self, layout: PathLayout) -> "Bootstrap":
         return self._from_model(layout, self._beliefs.estimated, self._beliefs.block_size)
 
-    def believed_samplers(self, layout: PathLayout, numbers: Sequence[int]) -> list[Sampler]:
-        return [replace(self._believed(layout), replicate=number + 1) for number in numbers]
+    def believed_samplers(
+        self, layout: PathLayout, key: int, numbers: Sequence[int]
+    ) -> list[Sampler]:
+        beliefs, samplers = self._beliefs, list[Sampler]()
+        for number in numbers:
+            model = beliefs.believed
+            if self._stated:
+                errors = self._stated.errors
+                normals = np.random.default_rng([key, number]).standard_normal(errors.shape[1])
+                model = replace(model, means=model.means + errors @ normals)
+            sampler = self._from_model(layout, model, beliefs.block_size)
+            samplers.append(replace(sampler, replicate=number + 1))
+        return samplers
 
     def redraw(
         self, layout: PathLayout, key: int, numbers: Sequence[int]
@@ -108,9 +136,13 @@ class HistoricalSource:
         tables = sampler.histories(key, len(numbers), numbers[0])
         for number, table in zip(numbers, tables, strict=True):
             known = table[:, len(order) :] * scaling.scale + scaling.centre
+            returns = table[:, order].astype(np.float64)
+            if self._stated:
+                luck = returns.mean(axis=0) - panel.returns.mean(axis=0)
+                returns = np.maximum(returns - self._stated.responses @ luck, -1)
             sample = replace(
                 self.sample,
-                panel=replace(panel, returns=table[:, order].astype(np.float64)),
+                panel=replace(panel, returns=returns),
                 signals=replace(signals, returns=known),
             )
             sources.append(replace(self, sample=sample, stream=number + 1))
@@ -131,7 +163,13 @@ class HistoricalSource:
         from outpace.scenarios.beliefs import weigh_evidence
 
         panel = self.sample.panel
-        return weigh_evidence(panel.returns, self._signals, panel.periods_per_year, self.block_size)
+        return weigh_evidence(
+            panel.returns, self._signals, panel.periods_per_year, self.block_size, self._stated
+        )
+
+    @cached_property
+    def _stated(self) -> StatedMeans | None:
+        return self.assumed and StatedMeans.of(self.sample.panel, self.assumed.assumptions)
 
     def _believed(self, layout: PathLayout) -> "Bootstrap":
         return self._from_model(layout, self._beliefs.believed, self._beliefs.block_size)
@@ -172,7 +210,7 @@ class HistoricalSource:
         )
 
     def _split(self, fraction: float) -> tuple[Split | str, float | None]:
-        history = self.sample
+        history = self.without_assumptions().sample
         block_size = self.settings.holdout_block_size or self.settings.block_size
         if fraction == 0:
             return "The holdout is turned off", block_size
@@ -183,6 +221,8 @@ class HistoricalSource:
             block_size = block_size or estimate_block_size(earlier.panel.returns)
             fewest = max(fewest, FEWEST_HOLDOUT_BLOCKS * block_size)
             if min(len(earlier), len(later)) >= fewest:
+                if self.assumed:
+                    earlier, later = self.assumed.rows(0, cut), self.assumed.rows(cut, len(history))
                 parts = (
                     replace(self, sample=each, block_size=block_size) for each in (earlier, later)
                 )

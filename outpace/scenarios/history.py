@@ -14,12 +14,14 @@ FEWEST_PERIODS = 12
 class History:
     """Returns, and on each of their rows the signals (rows, signals) that were known before it.
 
-    `latest_signals` are those for the period after the job's last.
+    `latest_signals` are those for the period after the job's last, and `made_by` says how they
+    all come from the data set.
     """
 
     panel: Panel
     signals: Panel
     latest_signals: dict[str, float]
+    made_by: Signals
 
     def __len__(self) -> int:
         return len(self.panel)
@@ -51,6 +53,5 @@ def select_history(
     history.require_no_gaps()
     known, names = signals.before(panel, start, stop + 1), tuple(signals.names)
     latest = dict(zip(names, known[-1].tolist(), strict=True))
-    return History(
-        history, Panel(known[:-1].astype(float), names, None, panel.periods_per_year), latest
-    )
+    lagged = Panel(known[:-1].astype(float), names, None, panel.periods_per_year)
+    return History(history, lagged, latest, signals)

@@ -24,6 +24,7 @@ class ModelSource(ABC):
     settings: Any
     span = None
     block_size = None
+    paths = None
 
     @abstractmethod
     def sampler(self, layout: PathLayout) -> Sampler: ...
@@ -37,9 +38,13 @@ class ModelSource(ABC):
 
 @dataclass(frozen=True)
 class ParametricSource(ModelSource):
-    """A `ScenarioSource` for geometric Brownian motions and jump diffusions."""
+    """A `ScenarioSource` for geometric Brownian motions and jump diffusions.
+
+    `model` is `settings` with any assumptions put in.
+    """
 
     settings: Parametric
+    model: Parametric
     sample: History
 
     @staticmethod
@@ -53,7 +58,7 @@ class ParametricSource(ModelSource):
     def sampler(self, layout: PathLayout) -> "Simulation":
         from outpace.scenarios.simulation import Simulation
 
-        market, steps = Market.of(self.settings, layout.columns, layout.times[1]), len(layout.times)
+        market, steps = Market.of(self.model, layout.columns, layout.times[1]), len(layout.times)
         return Simulation(market, layout.assets, layout.benchmark, steps - 1, device=layout.device)
 
     def for_training(self, layout: PathLayout, setting: RegularisationSetting) -> TrainingScenarios:

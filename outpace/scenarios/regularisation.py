@@ -5,14 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from outpace.arrays import Floats
+from outpace.scenarios.assumed_history import StatedMeans
 from outpace.scenarios.bootstrap import Bootstrap
 from outpace.specs.scenarios import Regularisation
 
 
-def regularise(scenarios: Bootstrap, settings: Regularisation) -> Bootstrap:
-    """The benchmark's own mean is kept. What sets the assets apart from it is shrunk."""
+def regularise(
+    scenarios: Bootstrap, settings: Regularisation, stated: StatedMeans | None = None
+) -> Bootstrap:
+    """Shrinks what sets the assets apart from the benchmark, except for the `stated` means."""
     if settings == Regularisation():
-        return scenarios
+        return replace(scenarios, mean_noise=stated.noise(None)) if stated else scenarios
     columns = len(scenarios.benchmark)
     returns = scenarios.history[:, :columns].astype(np.float64)
     means = returns.mean(axis=0)
@@ -27,10 +30,11 @@ def regularise(scenarios: Bootstrap, settings: Regularisation) -> Bootstrap:
 
     history = scenarios.history.copy()
     implied = _implied_means(means, betas, means @ scenarios.benchmark, centred.var(axis=0))
-    history[:, :columns] += settings.shrinkage * (implied - means)
+    changes = settings.shrinkage * (implied - means)
+    history[:, :columns] += stated.unexplained(changes) if stated else changes
     # R'R is the covariance of the residuals' means.
-    root = np.linalg.qr(residuals / len(returns)).R
-    return replace(scenarios, history=history, mean_noise=settings.mean_noise * root.T)
+    noise = settings.mean_noise * np.linalg.qr(residuals / len(returns)).R.T
+    return replace(scenarios, history=history, mean_noise=stated.noise(noise) if stated else noise)
 
 
 def _implied_means(

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
+import numpy as np
+
 from outpace.arrays import Floats, Integers
 from outpace.scenarios.history import History
 from outpace.scenarios.signals import SignalScaling
@@ -34,6 +36,16 @@ class PathLayout:
     signal_scaling: SignalScaling
     device: str
 
+    def steps(self, returns: Floats, signals: Floats) -> Floats:
+        """(paths, steps, assets + 1 + signals), from the returns of `columns` in each period.
+
+        Both arguments are (paths, periods, columns). A step has the signals of its first period.
+        """
+        starts = self.dates[:-1]
+        returns = np.multiply.reduceat(1 + returns, starts, axis=1) - 1
+        known = self.signal_scaling.apply(signals[:, starts])
+        return np.dstack([returns[..., : self.assets], returns @ self.benchmark, known])
+
 
 class Sampler(Protocol):
     """Draws paths in one layout."""
@@ -63,10 +75,14 @@ class ScenarioSource(Protocol):
 
     @property
     def span(self) -> Span | None:
-        """The periods of data behind it; None for a model, as is `block_size`."""
+        """The history behind it; None for a model or a scenario set, as is `block_size`."""
 
     @property
     def block_size(self) -> float | None: ...
+
+    @property
+    def paths(self) -> int | None:
+        """How many paths it has; None if it can draw any number."""
 
     def sampler(self, layout: PathLayout) -> Sampler:
         """Draws the test paths."""
@@ -85,8 +101,13 @@ class RedrawableSource(ScenarioSource, Protocol):
     def estimated_sampler(self, layout: PathLayout) -> Sampler:
         """The history's means and its signals' effects in full, without its chance patterns."""
 
-    def believed_samplers(self, layout: PathLayout, numbers: Sequence[int]) -> list[Sampler]:
-        """The same, shrunk to what the evidence supports: with other paths for each number."""
+    def believed_samplers(
+        self, layout: PathLayout, key: int, numbers: Sequence[int]
+    ) -> list[Sampler]:
+        """The same, shrunk to what the evidence supports: with other paths for each number.
+
+        Each also has its own draw of the error in any stated returns.
+        """
 
     def redraw(
         self, layout: PathLayout, key: int, numbers: Sequence[int]
@@ -96,7 +117,10 @@ class RedrawableSource(ScenarioSource, Protocol):
 
 @dataclass(frozen=True)
 class Split:
-    """A source cut in two for the holdout: train on `earlier`, and test on `later`."""
+    """A source cut in two for the holdout: train on `earlier`, and test on `later`.
 
-    earlier: RedrawableSource
-    later: RedrawableSource
+    A scenario set is cut between its paths, and its `earlier` is the job's own source.
+    """
+
+    earlier: ScenarioSource
+    later: ScenarioSource

@@ -41,9 +41,11 @@ class ReadOptions(Spec):
     header: bool = True
     """Whether a row names the columns. With false, they are numbered from 1."""
     date_column: Name | None = None
-    """The column of dates, where that is unclear."""
+    """The column of dates, or of a scenario set's periods, where that is unclear."""
     asset_column: Name | None = None
     """In a long table, the column that says which asset a row is about."""
+    path_column: Name | None = None
+    """Reads a scenario set: the column that says which simulated path a row belongs to."""
     value_column: Name | None = None
     """In a long or an open-high-low-close table, the column to read."""
     date_order: Literal["day_first", "month_first", "year_first"] | None = None
@@ -115,8 +117,10 @@ class DatasetSummary(Spec):
     """The columns of returns that are held only if a job's `data.assets` names them."""
     signals: list[str]
     """The columns that are neither prices nor returns."""
+    paths: int | None = None
+    """How many paths a scenario set has; null for a history."""
     periods: int
-    """The number of rows of returns."""
+    """The number of rows of returns; in a scenario set, on each path."""
     start: str | None
     """Date of the first return; null for undated data."""
     end: str | None
@@ -138,6 +142,8 @@ class ReturnsTable(Spec):
     """The date of each row, as 2001-07-31; null for undated data."""
     returns: dict[str, list[float | None]]
     """Simple decimal returns by asset; null marks a gap."""
+    paths: int | None = None
+    """Only for a scenario set: how many equally long paths lie end to end in each list."""
 
 
 class DataSelection(Spec):

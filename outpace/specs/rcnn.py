@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from outpace.specs.assumptions import Assumptions
 from outpace.specs.base import Device, Labelled, Money, Names, Seed, Spec, Weights
 from outpace.specs.data import DataSelection
 from outpace.specs.mandate import CashFlows, Constraints, Costs
@@ -71,6 +72,8 @@ class RcnnRequest(Labelled):
     """Signals made from the assets' returns in the last year: their `trend` and `volatility`."""
     scenarios: Scenarios = Resampled()
     """Where the paths come from."""
+    assumptions: Assumptions | None = None
+    """Your own expected returns and volatilities, in place of the data's or the model's."""
     regularisation: RegularisationSetting = "auto"
     """`auto` trusts means, signals and serial dependence as far as the history supports them."""
     network: Network = Network()
@@ -78,7 +81,7 @@ class RcnnRequest(Labelled):
     training: Training = Training()
     """How the network is fitted."""
     holdout_fraction: float = Field(0.3, ge=0, le=0.9)
-    """Share of the history, from its end, kept for a test on later years; 0 turns that off."""
+    """Share kept for a test: the history's last years, or a scenario set's paths. 0 for no test."""
     refits: Annotated[int, Field(ge=0, le=1000), AfterValidator(_none_or_enough)] | None = None
     """Trainings on redrawn histories, behind the verdict. By default 32, or 0 with no holdout."""
     device: Device = "auto"

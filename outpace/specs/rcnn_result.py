@@ -2,9 +2,10 @@
 
 from typing import Literal
 
+from outpace.specs.assumptions import Assumed
 from outpace.specs.base import Processor, Spec
 from outpace.specs.data import Span
-from outpace.specs.scenarios import Believed, Regularisation
+from outpace.specs.scenarios import Believed, PathsUsed, Regularisation
 
 VerdictStatus = Literal[
     "clear_gain",
@@ -108,7 +109,7 @@ class Evaluation(Spec):
     drift: Drift
     """How far the weights stray past their limits between rebalancing dates."""
     trained_on: Span | None
-    """Null, as are `tested_on` and `block_size`, for parametric scenarios."""
+    """Null, as are `tested_on` and `block_size`, for a model or a scenario set."""
     tested_on: Span | None
     """The periods that the test paths were resampled from."""
     block_size: float | None
@@ -184,6 +185,10 @@ class RcnnResult(Spec):
     """Where the job ran."""
     expected_gain: ExpectedGain | None = None
     """What the verdict rests on; null without refits."""
+    assumed: Assumed | None = None
+    """Each asset's return and volatility under `assumptions`; null without them or for a model."""
+    scenario_set: PathsUsed | None = None
+    """How many of its paths trained the policy, and how many tested it."""
     holdout: Holdout | None
     """The same recipe, trained without the last years and tested on paths from those alone."""
     resampled: Evaluation

@@ -1,6 +1,6 @@
 """Where an `rcnn` job's paths come from."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -10,6 +10,9 @@ BlockSize = Annotated[float, Field(ge=1, le=10_000)]
 
 
 class _PathCounts(Spec):
+    uses_data: ClassVar[bool] = False
+    """Whether the paths come from the job's data set."""
+
     train_paths: int = Field(2**20, ge=100, le=10_000_000)
     """Distinct paths that training may use."""
     test_paths: int = Field(100_000, ge=100, le=10_000_000)
@@ -19,12 +22,26 @@ class _PathCounts(Spec):
 class Resampled(_PathCounts):
     """The stationary block bootstrap of the data set."""
 
+    uses_data: ClassVar[bool] = True
+
     type: Literal["bootstrap"] = "bootstrap"
-    """Which of the alternatives this is."""
+    """`bootstrap`: resample blocks of the history."""
     block_size: BlockSize | None = None
     """Mean block length, in periods of the data. By default, estimated from the history."""
     holdout_block_size: BlockSize | None = None
     """The same for the holdout: `block_size` if given, else estimated from its training years."""
+
+
+class UploadedPaths(Spec):
+    """The paths of a scenario set, which is a data set that was uploaded with `path_column`."""
+
+    uses_data: ClassVar[bool] = True
+    train_paths: ClassVar[int] = 2**20
+    test_paths: ClassVar[int] = 100_000
+    """Not fields: the set's own size settles both, and these stand in for it in estimates."""
+
+    type: Literal["paths"]
+    """`paths`: train on some of the set's paths, and test on its `holdout_fraction`."""
 
 
 class Jumps(Spec):
@@ -41,8 +58,13 @@ class Jumps(Spec):
 
 
 class AssetModel(Spec):
-    mu: float = Field(ge=-1, le=1)
-    """The expected gross return over t years is e^(mu t), jumps included."""
+    """One asset of a parametric model."""
+
+    mu: float | None = Field(None, ge=-1, le=1)
+    """The expected gross return over t years is e^(mu t), jumps included.
+
+    Give a return as it is usually published in `assumptions.annual_returns`, which replaces this.
+    """
     sigma: float = Field(0, ge=0, le=2)
     """Yearly volatility of the diffusion; 0 is risk-free."""
     jumps: Jumps | None = None
@@ -53,7 +75,7 @@ class Parametric(_PathCounts):
     """Correlated geometric Brownian motions, with independent jumps for `jump_diffusion`."""
 
     type: Literal["gbm", "jump_diffusion"]
-    """Which of the alternatives this is."""
+    """`gbm` has no jumps; `jump_diffusion` adds them to at least one asset."""
     assets: dict[Name, AssetModel] = Field(min_length=1, max_length=1000)
     """The model of each, by name."""
     correlations: dict[Name, dict[Name, Annotated[float, Field(ge=-1, le=1)]]] = Field({})
@@ -80,7 +102,9 @@ class CustomScenarios(_PathCounts):
 
 
 Scenarios = Annotated[
-    Resampled | Parametric | CustomScenarios, Field(discriminator="type"), default_type("bootstrap")
+    Resampled | UploadedPaths | Parametric | CustomScenarios,
+    Field(discriminator="type"),
+    default_type("bootstrap"),
 ]
 
 
@@ -117,3 +141,12 @@ class Believed(Spec):
     """That of the training paths: `scenarios.block_size` to the power `serial_dependence`."""
     signals: dict[str, SignalBelief]
     """By signal."""
+
+
+class PathsUsed(Spec):
+    """How a job divided its scenario set."""
+
+    training_paths: int
+    """Those that the stored policy was trained on, which are behind `resampled`."""
+    test_paths: int
+    """Those that it never saw, which are behind `holdout` and the verdict."""

@@ -40,7 +40,7 @@ def read_figures(part: Part, assets: dict[int, str], tickers: Tickers | None = N
     names = tickers.names if tickers else [*assets.values()]
     owners = tickers.codes[:, None] if tickers else np.arange(len(names))[None]
     require_size(timeline.count, len(names))
-    values, signed = _read(part, [*assets], np.isin(names, part.options.signals)[owners])
+    values, signed = read_values(part, [*assets], np.isin(names, part.options.signals)[owners])
     unnamed = names.index("") if tickers and "" in names else None
     if unnamed is not None and (orphans := (owners == unnamed) & ~np.isnan(values)).any():
         cause = f"Row {part.grid.rows[orphans.argmax()] + 1} names no asset."
@@ -73,13 +73,14 @@ def _repeats(part: Part, values: Floats, tickers: Tickers | None) -> tuple[Remar
         raise InvalidDataError(
             f"More than one row is dated {date}{whose}: rows {numbers[first[group[row]]] + 1} and "
             f"{numbers[row] + 1}. Give each asset one row a day at most; if a column says which "
-            "asset a row is about, name it with asset_column."
+            "asset a row is about, name it with asset_column. For simulated paths, give "
+            "path_column."
         )
     listed = name_some([f"row {number + 1}" for number in numbers[rows]])
     return (Remark("These rows repeat an earlier one, and were left out", False, listed),)
 
 
-def _read(part: Part, columns: list[int], is_signal: Mask) -> tuple[Floats, Mask]:
+def read_values(part: Part, columns: list[int], is_signal: Mask) -> tuple[Floats, Mask]:
     """The values, and which columns have percent signs. `is_signal` broadcasts to the values."""
     options = part.options
     mark = decimal_mark(part.grid, part.figures, columns, options)

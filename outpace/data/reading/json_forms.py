@@ -50,6 +50,11 @@ def own_form(document: Any) -> tuple[str, pd.DataFrame] | None:
     dates, columns = document[times[0]] if times else None, document[values]
     if not all(isinstance(each, list) for each in [*columns.values(), dates or []]):
         return None
+    if document.get("paths"):
+        raise InvalidDataError(
+            "This JSON is a scenario set with its paths end to end. Download it as CSV, and upload "
+            "that with path_column=path."
+        )
     series = columns if dates is None else columns | {"the dates": dates or []}
     require_grid_size(1, len(series))
     (names,) = Grid.of_rows([series]).texts()

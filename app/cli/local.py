@@ -62,7 +62,10 @@ def _carry_out(request: "JobRequest", panel: "Panel | None") -> "Outcome":
 
         request = request if panel is None else on_dataset(request, None)
         with telling_of_compiles(bar) as listener:
-            return running.run(request, panel, policies=_read_policies(request), progress=listener)
+            named, sets = _read_policies(request), _read_scenario_sets(request)
+            return running.run(
+                request, panel, policies=named, scenario_sets=sets, progress=listener
+            )
 
 
 def _single(request: "JobRequest") -> Any:
@@ -101,3 +104,21 @@ def _read_policies(request: "JobRequest") -> "dict[str, Policy]":
 
     names = request.policy_ids if request.kind == "backtest" else set()
     return {name: load_policy(Path(name).expanduser().read_bytes()) for name in names}
+
+
+def _read_scenario_sets(request: "JobRequest") -> "dict[str, Panel]":
+    """Likewise, a scenario set beside a backtest's history is a file. The flags are not for it."""
+    import outpace
+    from outpace.errors import InvalidDataError, InvalidRequestError
+
+    sets = {}
+    for name in request.scenario_set_ids if request.kind == "backtest" else ():
+        try:
+            sets[name] = outpace.read(Path(name).expanduser(), values="returns", path_column="path")
+        except (InvalidDataError, InvalidRequestError) as error:
+            raise InvalidDataError(
+                f"The scenario set {name} needs decimal returns, a column called path, and one of "
+                "dates or called year, quarter, month or week. To read it with options, upload it "
+                f"and use `outpace submit`. {error.detail}"
+            ) from None
+    return sets

@@ -107,7 +107,7 @@ class PathReader:
         _, panel = settle(DataSelection(assets=self.columns), panel, Uses([], paths=True))
         frequency = panel.periods_per_year
         start = max(each.signals.reach(frequency) for each in self.strategies)
-        periods = most = len(panel) // panel.paths - start
+        periods = most = panel.periods - start
         if given.horizon_years:
             periods = periods_in(given.horizon_years, frequency, "/mode/horizon_years")
         if not 0 < periods <= most:

@@ -83,7 +83,7 @@ def resampled(
 
 def scenario_set(panel: Panel, start: int, periods: int) -> PathSet:
     """`periods` rows of each path of a scenario set, after its first `start`."""
-    length, flat = len(panel) // panel.paths, replace(panel, paths=0)
+    length, flat = panel.periods, replace(panel, paths=0)
     typical = replace(flat, returns=panel.by_path[:, start])
 
     def draw(first: int, count: int) -> Paths:

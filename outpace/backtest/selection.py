@@ -75,7 +75,7 @@ def select_data(request: spec.BacktestRequest, panel: Panel, find: Finder) -> Ba
     A scenario set's first path stands in for the history.
     """
     if panel.paths:
-        panel = replace(panel.rows(0, len(panel) // panel.paths), paths=0)
+        panel = replace(panel.rows(0, panel.periods), paths=0)
     chosen = panel.between(request.data.start, request.data.end)
     start = chosen.first_row - panel.first_row
     stop = start + len(chosen)

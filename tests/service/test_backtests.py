@@ -1,7 +1,14 @@
 import io
+import re
 
+import numpy as np
 import pandas as pd
 import pytest
+
+from outpace.client import Client
+from outpace.errors import InvalidRequestError
+from tests.backtest.by_hand import RULES, follow
+from tests.service.test_cli import command
 
 
 def test_stepping_through_the_allocation_route_gives_the_backtest(server, upload, history):
@@ -66,3 +73,42 @@ def test_an_unknown_policy_is_refused_at_once(server, upload):
         "/jobs", json={"kind": "backtest", "data": upload(server)["data"], "strategies": strategies}
     )
     assert (reply.status_code, reply.json()["errors"][0]["pointer"]) == (422, "/strategies/it")
+
+
+def test_a_stress_test_on_a_stored_scenario_set_keeps_it_and_matches_the_command_line(
+    server, upload, history, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    history.to_csv("history.csv")
+    paths = history.reset_index(drop=True).assign(
+        path=np.arange(240) // 24, month=np.arange(240) % 24
+    )
+    paths.to_csv("paths.csv", index=False)
+    client = Client(str(server.http.base_url))
+    stored = client.upload("paths.csv", values="returns", path_column="path")
+    stress = {"2008": {}, "ours": {"type": "paths", "dataset": stored.id}}
+    request = {"kind": "backtest", "strategies": {"it": RULES["cppi"]}, "stress": stress}
+    done = client.run(request, upload(server)["data"]["dataset"])
+    finals = [follow(RULES["cppi"], each)[-1] for each in history.to_numpy().reshape(10, 24, 3)]
+    assert done.figures("stress")["final_wealth.p50"].to_dict() == pytest.approx(
+        {
+            ("2008", "it"): follow(RULES["cppi"], history.loc["2008"].to_numpy())[-1],
+            ("ours", "it"): np.median(finals),
+        }
+    )
+    assert (
+        "10 paths of 2 years from a scenario set" in server.http.get(f"/jobs/{done.id}/report").text
+    )
+
+    refusal = server.http.delete(f"/datasets/{stored.id}")
+    assert (refusal.status_code, done.id in refusal.text) == (409, True)
+    assert server.http.delete(f"/jobs/{done.id}").is_success
+    client.delete_dataset(stored)
+    with pytest.raises(InvalidRequestError, match="Stress test ours"):
+        client.submit(request, upload(server)["data"]["dataset"])
+
+    stress["ours"]["dataset"] = "paths.csv"
+    shown = command("run - history.csv --values returns", request).stdout
+    assert re.search(
+        rf"ours: 10 paths.*\nit .* {np.median(finals):.0f} \(1 in 20", shown, re.DOTALL
+    )

@@ -1,3 +1,4 @@
+import numpy as np
 from playwright.sync_api import expect
 
 
@@ -37,3 +38,22 @@ def test_committee_rules_and_stress_tests_from_the_form(user, server, history):
     assert sent["Glide path"]["points"][1] == {"time": 20, "weights": {"stocks": 0.3, "bills": 0.7}}
     assert (sent["CPPI"]["floor"], sent["Risk parity"]["type"]) == (0.8, "risk_parity")
     assert list(request["initial_weights"]) == list(history)
+
+
+def test_a_scenario_set_as_the_data_and_as_a_stress_test(user, server, history):
+    paths = history.assign(path=np.arange(240) // 24, month=np.arange(240) % 24)
+    query = "values=returns&path_column=path&name=Generator"
+    stored = server.http.post(f"/datasets?{query}", content=paths.to_csv(index=False)).json()
+    user.upload({"history.csv": history.to_csv()}, "Returns")
+    user.follow("Run a backtest")
+    user.press("Add a stress test")
+    user.field("Stress").select_option("A scenario set")
+    user.field("Scenario set").select_option("Generator")
+    user.press("Start")
+    expect(user.report().locator("tr.group")).to_contain_text("10 paths of 2 years")
+
+    user.page.goto(str(server.http.base_url.join(f"/#/datasets/{stored['id']}")))
+    user.follow("Run a backtest")
+    user.press("Add a strategy")
+    user.press("Start")
+    expect(user.report().locator(".subtitle")).to_contain_text("Tested on 10 paths of 2 years")

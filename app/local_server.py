@@ -21,11 +21,14 @@ _START_SECONDS = 120
 
 @dataclass(frozen=True)
 class LocalServer:
+    """A running server: an HTTP client that points at it, and its process."""
+
     http: httpx2.Client
     process: subprocess.Popen[bytes]
 
     @cached_property
     def client(self) -> Client:
+        """The Python client, on the same connections."""
         return Client(http=self.http, patience=10)
 
     def run(self, request: Mapping[str, Any]) -> Any:
@@ -33,6 +36,7 @@ class LocalServer:
         return self.wait(self.client.submit(request).id)
 
     def wait(self, job_id: str) -> Any:
+        """Waits for a job and returns its result, as plain data."""
         return self.client.wait(job_id, progress=False).result.model_dump(mode="json")
 
 
@@ -56,6 +60,7 @@ def outpace_process(
 
 @contextmanager
 def local_server(home: Path, **settings: str) -> Iterator[LocalServer]:
+    """Starts `outpace serve` with these environment variables, and yields it once it is ready."""
     port = spare_port()
     with (
         outpace_process(home, ["serve", "--port", str(port)], settings) as process,
@@ -70,6 +75,7 @@ def local_server(home: Path, **settings: str) -> Iterator[LocalServer]:
 
 
 def spare_port() -> int:
+    """A loopback port that nothing is listening on."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])
 

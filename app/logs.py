@@ -9,7 +9,7 @@ from app.settings import Settings
 
 
 class JsonLines(logging.Formatter):
-    """Pass `extra={"job": id}` with whatever concerns a job."""
+    """Formats a record as one JSON object. Log with `extra={"job": id}` to add the job's id."""
 
     def format(self, record: logging.LogRecord) -> str:
         entry = {
@@ -26,6 +26,7 @@ class JsonLines(logging.Formatter):
 
 
 def configure_logging(settings: Settings) -> None:
+    """Sends this process's logs and warnings to standard error, in the configured format."""
     handler = logging.StreamHandler()
     plain = settings.log_format == "text" if settings.log_format else sys.stderr.isatty()
     text = logging.Formatter("%(asctime)s %(levelname)s %(message)s")

@@ -13,6 +13,8 @@ _PREFIX = "OUTPACE_"
 
 
 class Settings(BaseSettings):
+    """Every setting of the API and the workers. docs/deployment.md describes each."""
+
     model_config = SettingsConfigDict(
         env_prefix=_PREFIX, env_ignore_empty=True, frozen=True, hide_input_in_errors=True
     )
@@ -56,6 +58,7 @@ class Settings(BaseSettings):
 
     @property
     def database(self) -> URL:
+        """The URL of PostgreSQL if one is set, else that of the SQLite file in `home`."""
         if self.database_url is None:
             return URL.create(
                 "sqlite", database=str(self.home.expanduser().resolve() / "outpace.db")

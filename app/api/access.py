@@ -21,6 +21,7 @@ _BURST_SECONDS = 10
 
 
 def is_loopback(host: str) -> bool:
+    """Whether a host name or address can be reached only from this machine."""
     try:
         return host == "localhost" or ip_address(host).is_loopback
     except ValueError:
@@ -49,6 +50,7 @@ class RateLimit:
         self._full_at: dict[str, float] = {}
 
     def charge(self, owner: str) -> None:
+        """Counts one request, or refuses it with 429 if the owner's bucket is empty."""
         now = time.monotonic()
         full_at = max(self._full_at.get(owner, now), now)
         if (early := full_at - now - _BURST_SECONDS) >= 0:

@@ -30,6 +30,7 @@ class Batched(Generic[Value]):
         self._answering: asyncio.Task[None] | None = None
 
     async def get(self, key: str) -> Value | None:
+        """The value for `key` from the next query, or None if there is none."""
         answer: asyncio.Future[Value | None] = asyncio.get_running_loop().create_future()
         self._asked.setdefault(key, []).append(answer)
         if self._answering is None or self._answering.done():

@@ -15,6 +15,8 @@ _METHODS = frozenset({"GET", "POST", "PATCH", "DELETE"})
 
 
 class StoreCollector(Collector):
+    """Counts the jobs and the workers in the database, at each scrape."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -34,6 +36,7 @@ class StoreCollector(Collector):
 
 
 def make_registry(database: Database) -> CollectorRegistry:
+    """The metrics of the store and of this process. `RequestTimer` adds its own."""
     registry = CollectorRegistry()
     registry.register(StoreCollector(database))
     ProcessCollector(registry=registry)

@@ -15,6 +15,8 @@ _LOOK_SECONDS = 0.04
 
 
 class Watcher:
+    """Answers polls, waits and event streams from queries that they share."""
+
     def __init__(self, database: Database, stopping: Callable[[], bool]) -> None:
         """Every wait ends once `stopping()` is true, so that none holds up a shutdown."""
         self._snapshots = Batched(database, jobs.snapshots)

@@ -38,14 +38,20 @@ class Command(TyperCommand):
 
 
 class ReadsFiles(Command):
+    """A command with a flag for each reading option."""
+
     spec, panel = "outpace.specs.data:ReadOptions", "Reading the files"
 
 
 class Derives(Command):
+    """A command with a flag for each step of deriving a data set."""
+
     spec, panel = "outpace.specs.data:Derivation", "Steps"
 
 
 class TakesState(Command):
+    """A command with a flag for each field of a policy's state."""
+
     spec, panel = "outpace.specs.policies:State", "One state"
 
 

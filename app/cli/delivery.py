@@ -16,6 +16,8 @@ POLICY_SUFFIX = ".safetensors"
 
 @dataclass(frozen=True)
 class Delivery:
+    """The form in which to print a result, and the files in which to save its report and policy."""
+
     as_json: bool
     as_csv: bool
     report: Path | None
@@ -23,10 +25,11 @@ class Delivery:
 
     @property
     def needs_result(self) -> bool:
+        """Whether the command must wait for the job to end."""
         return bool(self.as_csv or self.report or self.policy)
 
     def check(self, kind: str) -> None:
-        """Before the work, so that none is lost to a slip."""
+        """Refuses flags and paths that cannot work, before the job is run."""
         if self.as_json and self.as_csv:
             raise InvalidRequestError("Give --json or --csv, not both.")
         if self.report:
@@ -43,7 +46,7 @@ class Delivery:
         save_report: Callable[[Path], object],
         policy_file: Callable[[str], bytes],
     ) -> None:
-        """Files come first, since `| head` may close the output."""
+        """Saves the files and then prints, in that order since `| head` may close the output."""
         if self.policy and not isinstance(result, SweepResult | BacktestResult):
             self.policy.write_bytes(policy_file(result.policy))
         if self.report:
@@ -67,7 +70,10 @@ class Delivery:
 
 
 def require_writable(path: Path, *suffixes: str) -> None:
-    """The suffix keeps `--report SPY.csv AGG.csv` from writing over the data."""
+    """Refuses a path that cannot be written, or that lacks one of `suffixes`.
+
+    The suffix keeps `--report SPY.csv AGG.csv` from writing over the data.
+    """
     if path.suffix.lower() not in suffixes:
         raise InvalidRequestError(f"Nothing was written to {path}: name a {suffixes[0]} file.")
     if not path.parent.is_dir():

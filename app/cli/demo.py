@@ -15,6 +15,7 @@ from outpace.data.samples import EXAMPLE_JOB
 
 
 def run_demo() -> None:
+    """Starts a temporary server, runs the example job on it and prints the result."""
     typer.echo(f"POST /jobs {json.dumps(EXAMPLE_JOB)}\n")
     started = time.monotonic()
     with (

@@ -55,6 +55,7 @@ class _Loader(yaml.SafeLoader):
 
 
 def read_job(path: Path) -> JobRequest:
+    """The checked request in a JSON or YAML file, or in standard input for `-`."""
     job: JobRequest = _read(path, lambda given: parse(JobRequest, given))
     return job
 

@@ -48,6 +48,7 @@ _ROUTES = re.compile(r"\bGET /(jobs|datasets|policies)\b(?!/)")
 
 @contextmanager
 def reporting_failures(as_json: bool) -> Iterator[None]:
+    """Turns a failure into a message and an exit code, in place of a traceback."""
     try:
         with _file_errors():
             yield

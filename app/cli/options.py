@@ -36,7 +36,7 @@ Timeout = Annotated[
 
 
 def connect(context: typer.Context) -> "Client":
-    """The key comes from the environment alone: other users can read a command line."""
+    """The client. Its key comes from the environment, since others can read a command line."""
     from outpace.client import Client
 
     return context.with_resource(Client())

@@ -20,6 +20,7 @@ _COLOURS: dict[Tone, str] = {"good": "green", "mixed": "yellow", "bad": "red", "
 
 
 def show_result(request: JobRequest, result: JobResult) -> None:
+    """Prints what a job's report says, without its charts."""
     report = compose(request, result, {})
     terminal.say(report.title, "bold")
     terminal.say(report.subtitle)

@@ -23,26 +23,30 @@ _GAP = 2
 
 
 def text(words: str, style: str = "") -> Text:
+    """`words` as they can be printed safely: what a terminal would act on is escaped."""
     shown = _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], words.translate(_DASHES))
     encoding = sys.stdout.encoding or "utf-8"
     return Text(shown.encode(encoding, "backslashreplace").decode(encoding), style)
 
 
 def say(words: str = "", style: str = "") -> None:
+    """Prints a line to standard output."""
     _console().print(text(words, style))
 
 
 def note(words: str) -> None:
-    """For the person, and never for the next program in a pipe."""
+    """Prints to standard error, so that the next program in a pipe does not get it."""
     _console(stderr=True).print(text(words), soft_wrap=True)
 
 
 def errors(lines: Iterable[str]) -> None:
+    """Prints each line as an error, to standard error."""
     for line in lines:
         _console(stderr=True).print(Text("Error: ", "bold red") + text(line), soft_wrap=True)
 
 
 def warnings(lines: Iterable[str], label: str = "Warning") -> None:
+    """Prints each line after `label`, to standard output."""
     for line in lines:
         _console().print(Text(f"{label}: ", "yellow") + text(line))
 
@@ -97,13 +101,14 @@ def _widths(columns: dict[int, list[Text]], room: int) -> dict[int, int]:
 
 
 def csv(content: str) -> None:
-    """A file gets the very bytes."""
+    """Prints CSV. It is escaped on a terminal, and unchanged in a file or a pipe."""
     if sys.stdout.isatty():
         content = "\n".join(text(line).plain for line in content.split("\n"))
     typer.echo(content.encode(), nl=False)
 
 
 def json(value: object) -> None:
+    """Prints specs or plain data as indented JSON, in ASCII."""
     typer.echo(to_json(value, indent=2, ensure_ascii=True).decode())
 
 

@@ -13,7 +13,7 @@ from outpace.specs.service import JobStatus
 
 @dataclass(frozen=True)
 class Census:
-    """`jobs` is by status, and the rest by queue."""
+    """Counts of jobs by status; and by queue, the waiting jobs, the longest wait and workers."""
 
     jobs: dict[str, float]
     queued: dict[str, float]
@@ -22,6 +22,7 @@ class Census:
 
 
 def take_census(session: Session) -> Census:
+    """Counts the jobs and the workers of every key."""
     census = Census(dict.fromkeys(JobStatus, 0), {}, {}, dict(count_live(session)))
     for status, count in session.execute(select(JobRow.status, func.count()).group_by("status")):
         census.jobs[status] = count

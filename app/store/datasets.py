@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 
 class DatasetQuery(Paging):
+    """The filters of a list of data sets."""
+
     name: Name | None = None
     """Only the data sets with exactly this name."""
 

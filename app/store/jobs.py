@@ -54,6 +54,8 @@ _PROGRESS = select(JobRow.id, *(getattr(JobRow, name) for name in JobProgress.mo
 
 
 class JobQuery(Paging):
+    """The filters of a list of jobs."""
+
     status: JobStatus | None = None
     """Only the jobs with this status."""
     kind: Literal["rcnn", "sweep", "deep_portfolio", "backtest"] | None = None
@@ -169,7 +171,7 @@ def relabel(session: Session, owner: str, id: str, change: JobChange) -> None:
 
 
 def cancel(session: Session, owner: str, id: str) -> None:
-    """Also cancels a sweep's runs. A worker finds out at its next heartbeat, and kills the work."""
+    """Cancels a job, or a sweep and its runs. A worker stops the work at its next heartbeat."""
     row = find(session, JobRow, owner, id)
     session.execute(
         update(JobRow)

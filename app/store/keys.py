@@ -21,7 +21,7 @@ _NAME = re.compile(r"\w[\w.@-]{0,63}")
 
 
 def digest(key: str) -> str:
-    """A key is long and random, so it needs no salt and no slow hash."""
+    """What is stored for a key. It is long and random, so it needs no salt and no slow hash."""
     return hashlib.sha256(key.encode()).hexdigest()
 
 
@@ -38,6 +38,7 @@ def create(session: Session, owner: str, replace: bool = False) -> str:
 
 
 def revoke(session: Session, owner: str) -> None:
+    """Ends the owner's key. What they stored stays, for a later key of the same name."""
     row = session.get(KeyRow, owner)
     if row is None:
         raise NotFoundError(f"{owner} has no key; see `outpace keys list`.")
@@ -45,6 +46,7 @@ def revoke(session: Session, owner: str) -> None:
 
 
 def every_key(session: Session) -> Sequence[KeyRow]:
+    """Every owner's row, revoked ones too, by name."""
     return session.scalars(select(KeyRow).order_by(KeyRow.owner)).all()
 
 

@@ -23,6 +23,8 @@ _ID = re.compile(r"[a-z0-9-]{1,64}")
 
 
 class Paging(Spec):
+    """Which page of a list to give."""
+
     limit: int = Field(50, ge=1, le=500)
     """The most items on a page. A page also ends once it has passed 4 MiB."""
     cursor: Annotated[str, Field(pattern=r"^[0-9]{1,18}$")] | None = None

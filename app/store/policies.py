@@ -29,6 +29,8 @@ _cached: dict[str, Policy] = {}
 
 
 class PolicyQuery(Paging):
+    """The filters of a list of policies."""
+
     job: Name | None = None
     """Only the policies of the job with this id. For a sweep, those of its runs."""
 

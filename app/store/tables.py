@@ -27,10 +27,12 @@ Document = dict[str, Any]
 
 
 def now() -> datetime:
+    """The time in UTC, by this machine's clock."""
     return datetime.now(UTC)
 
 
 def new_id() -> str:
+    """A random id, which cannot be guessed."""
     return secrets.token_hex(12)
 
 
@@ -167,6 +169,8 @@ class RequestRow(Table):
 
 
 class JobRow(Resource):
+    """A job's state and labels. Its request and its result have rows of their own."""
+
     __tablename__ = "jobs"
     __table_args__ = (
         Index(None, "status", "queue", "owner", "parent_id", "number"),
@@ -266,7 +270,7 @@ class KeyRow(Table):
 
 
 class WorkerRow(Table):
-    """A worker's promise to take jobs from a queue, which holds until its lease ends."""
+    """A worker that serves a queue. It counts as alive until its lease ends."""
 
     __tablename__ = "workers"
 

@@ -26,6 +26,7 @@ _LOOPBACK = re.compile(r"localhost|127\.[\d.]+|::1")
 
 
 def open_http(url: str | None, api_key: str | None) -> httpx2.Client:
+    """An HTTP client for the service, with OUTPACE_URL and OUTPACE_API_KEY as the defaults."""
     address = _address(url or os.environ.get("OUTPACE_URL") or DEFAULT_URL)
     key = (os.environ.get("OUTPACE_API_KEY", "") if api_key is None else api_key).strip()
     if not (key.isascii() and key.isprintable()):  # The HTTP library's own error would quote it.
@@ -58,6 +59,8 @@ class _Setback:
 
 
 class Connection:
+    """Sends requests, retries them for `patience` seconds, and raises the service's errors."""
+
     def __init__(self, http: httpx2.Client, patience: float) -> None:
         self.http, self._patience, self._has_answered = http, patience, False
         self.url = str(http.base_url.copy_with(userinfo=b"")).rstrip("/")

@@ -29,6 +29,8 @@ class ServiceError(OutpaceError):
 
 
 class UnreachableError(OutpaceError, ConnectionError):
+    """No answer came from the service."""
+
     status, slug, title = 503, "unreachable", "The service cannot be reached"
 
 
@@ -48,6 +50,8 @@ class JobFailedError(_NoResultError):
 
 
 class JobCancelledError(_NoResultError):
+    """The job was cancelled, so it will have no result."""
+
     status, slug, title = 409, "job-cancelled", "The job was cancelled"
 
     def __init__(self, job: Job) -> None:

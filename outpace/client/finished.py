@@ -26,6 +26,7 @@ class Finished:
 
     @property
     def id(self) -> str:
+        """The job's id."""
         return self.job.id
 
     @property

@@ -66,6 +66,7 @@ def series(result: JobResult) -> pd.DataFrame:
 
 
 def returns(table: ReturnsTable) -> pd.DataFrame:
+    """A data set's returns, indexed by date or by row number."""
     frame = pd.DataFrame(table.returns, dtype=float)
     return frame.set_axis(_labels(table.dates or list(range(1, len(frame) + 1))))
 
@@ -91,6 +92,7 @@ def as_states(frame: pd.DataFrame) -> list[dict[str, Any]]:
 
 @in_bulk()
 def allocations(answer: Allocations, index: pd.Index) -> pd.DataFrame:
+    """A row of weights, and of any orders, for each state in `index`."""
     return _rows(dict(enumerate(answer.allocations)), "").set_axis(index)
 
 

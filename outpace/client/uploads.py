@@ -25,6 +25,7 @@ class Part:
 
 
 def as_parts(sources: Sources) -> list[Part]:
+    """The files to upload for a path, bytes or a DataFrame, or for a list or dict of them."""
     if isinstance(sources, Mapping):
         parts = [_part(each, str(name)) for name, each in sources.items()]
     elif isinstance(sources, Sequence) and not isinstance(sources, str | bytes):

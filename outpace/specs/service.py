@@ -56,7 +56,7 @@ class JobProgress(Spec):
     """The data of each server-sent event."""
 
     status: JobStatus
-    """Where the job stands."""
+    """Whether the job waits, runs or has ended, and how."""
     progress: float
     """Share of the work done, from 0 to 1."""
     stage: str | None
@@ -150,9 +150,9 @@ class AllocationRecord(Spec):
     id: str
     """Its id in routes and requests."""
     states: list[State]
-    """The situations to give weights for."""
+    """The states that the request asked about."""
     initial_wealth: float | None
-    """As it was given, in money."""
+    """The request's `initial_wealth`; null if it gave none."""
     allocations: list[Allocation]
     """One for each state, in order."""
     code_version: str

@@ -1,4 +1,4 @@
-"""What a route is handed."""
+"""What the routes share: the owner, a transaction, waiting, and the reply that is a job."""
 
 import re
 from collections.abc import AsyncIterator, Callable, Mapping

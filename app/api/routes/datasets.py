@@ -30,7 +30,7 @@ _UPLOAD_BODY: dict[str, Any] = {
 
 class UploadOptions(ReadOptions):
     name: Name | None = None
-    """A label of your own."""
+    """What to call the data set in lists. It need not be unique."""
 
 
 @router.post(

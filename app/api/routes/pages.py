@@ -28,10 +28,12 @@ class _Files(StaticFiles):
 
 
 def is_public(path: str) -> bool:
+    """Whether a path is one of the pages or their files."""
     return path in ("/", "/docs", "/openapi.json") or path.startswith("/static/")
 
 
 def install(api: FastAPI) -> None:
+    """Adds the web page, the API's own page and their static files."""
     for path, folder in _FOLDERS.items():
         api.mount(path, _Files(directory=folder))
 

@@ -23,7 +23,7 @@ from app.store import blobs
 from app.store.database import connect, open_for_command
 from app.store.lookup import find
 from app.store.tables import LOCAL_OWNER, DatasetRow
-from benchmarks.memory import api_gigabytes, watching_memory
+from benchmarks.memory import idle_gigabytes, watching_memory
 from outpace.backtest.plan import MOST_WEIGHTS
 from outpace.data.panel import MOST_ASSETS, MOST_CELLS, Panel
 from outpace.data.stored import stored_parts
@@ -36,7 +36,7 @@ NAMES = tuple(f"S{number}" for number in range(MOST_ASSETS))
 
 @contextmanager
 def step(name, server=None):
-    started, before = time.perf_counter(), server and api_gigabytes(server)
+    started, before = time.perf_counter(), server and idle_gigabytes(server)
     with ExitStack() as stack:
         memory = server and stack.enter_context(watching_memory(server))
         yield

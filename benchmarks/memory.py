@@ -13,15 +13,27 @@ def _kilobytes(text, name):
     return int(re.search(rf"^{name}:\s*(\d+)", text, re.MULTILINE)[1])
 
 
-def api_gigabytes(server):
-    """Shared pages count once. Each process counts at its own peak, so sampling misses none."""
-    api = psutil.Process(server.process.pid)
-    processes, total = [api], 0
+def _processes(server):
+    processes = [api := psutil.Process(server.process.pid)]
     for child in api.children():
         with suppress(psutil.Error):
             if "embedded" not in child.cmdline():
                 processes += [child, *child.children()]
-    for each in processes:
+    return processes
+
+
+def idle_gigabytes(server):
+    """What the API holds now. Its processes forget their earlier peaks."""
+    for each in _processes(server):
+        with suppress(OSError):
+            Path(f"/proc/{each.pid}/clear_refs").write_text("5")
+    return _peak_gigabytes(server)
+
+
+def _peak_gigabytes(server):
+    """Shared pages count once. Each process counts at its own peak, so sampling misses none."""
+    total = 0
+    for each in _processes(server):
         with suppress(OSError, TypeError):  # It has just ended.
             files = (Path(f"/proc/{each.pid}/{name}") for name in ("smaps_rollup", "status"))
             shares, status = (file.read_text() for file in files)
@@ -36,11 +48,11 @@ def api_gigabytes(server):
 @contextmanager
 def watching_memory(server):
     """Yields an object whose `peak` is the most GB that the API held meanwhile."""
-    seen, done = SimpleNamespace(peak=0), threading.Event()
+    seen, done = SimpleNamespace(peak=idle_gigabytes(server)), threading.Event()
 
     def watch():
         while not done.wait(0.1):
-            seen.peak = max(seen.peak, api_gigabytes(server))
+            seen.peak = max(seen.peak, _peak_gigabytes(server))
 
     (watcher := threading.Thread(target=watch)).start()
     try:
@@ -48,4 +60,4 @@ def watching_memory(server):
     finally:
         done.set()
         watcher.join()
-        seen.peak = max(seen.peak, api_gigabytes(server))
+        seen.peak = max(seen.peak, _peak_gigabytes(server))

@@ -25,7 +25,7 @@ from app.settings import Settings
 from app.store import keys
 from app.store.database import open_for_command
 from app.store.policies import MOST_WEIGHTS
-from benchmarks.memory import api_gigabytes, watching_memory
+from benchmarks.memory import idle_gigabytes, watching_memory
 from outpace.backtest import plan
 from outpace.data.samples import EXAMPLE_BACKTEST
 from tests import market_data
@@ -72,7 +72,7 @@ class Bench:
     def __init__(self, server, ann, bob):
         self.server, self.ann, self.bob, self.missed = server, ann, bob, []
         self._polled = finished(bob, EXAMPLE_BACKTEST)["links"]["self"]
-        self.idle = api_gigabytes(server)
+        self.idle = idle_gigabytes(server)
 
     def measure(self, name, action, most_seconds=np.inf, most_gigabytes=GIGABYTES):
         def timed():

@@ -49,23 +49,30 @@ def writing(database: Database, parts: Iterable[Bytes]) -> Iterator[tuple[Sessio
     blob, chunks = _cut(parts)
     numbers, step = range(len(chunks)), CHUNKS_PER_TRANSACTION
     *earlier, last = (numbers[at : at + step] for at in numbers[::step])
-    marked = DiscardRow.blob == blob.name
     try:
         for batch in earlier:
             with database.begin() as session:
-                session.merge(DiscardRow(blob=blob.name, due=clock(session) + _ABANDONED_SECONDS))
+                if batch.start:
+                    _unmark(session, blob)
+                session.add(DiscardRow(blob=blob.name, due=clock(session) + _ABANDONED_SECONDS))
                 _insert(session, blob, chunks, batch)
         with database.begin() as session:
-            intact = delete(DiscardRow).where(marked, DiscardRow.due > clock(session) + 60)
-            if earlier and not session.connection().execute(intact).rowcount:
-                raise OutpaceError("Storing stood still for an hour; send the request again.")
+            if earlier:
+                _unmark(session, blob)
             _insert(session, blob, chunks, last)
             yield session, blob
     except Exception:
         if earlier:
             with suppress(Exception), database.begin() as session:
-                session.execute(update(DiscardRow).where(marked).values(due=0))
+                session.execute(update(DiscardRow).filter_by(blob=blob.name).values(due=0))
         raise
+
+
+def _unmark(session: Session, blob: Blob) -> None:
+    """Fails if the blob came due meanwhile, as over a laptop's sleep, and may have lost chunks."""
+    mark = delete(DiscardRow).filter_by(blob=blob.name).where(DiscardRow.due > clock(session) + 60)
+    if not session.connection().execute(mark).rowcount:
+        raise OutpaceError("Storing stood still for an hour; send the request again.")
 
 
 def chunks_of(session: Session, blob: Blob) -> Iterator[bytes]:

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pydantic_core import to_json
-from sqlalchemy import func, select, update
+from sqlalchemy import event, func, select, update
 
 import outpace
 from app.settings import Settings
@@ -16,7 +16,7 @@ from app.store.database import connect, open_database
 from app.store.outlines import Outlined
 from app.store.tables import ChunkRow, DatasetRow, DiscardRow
 from outpace.data.samples import EXAMPLE_BACKTEST
-from outpace.errors import NotFoundError
+from outpace.errors import NotFoundError, OutpaceError
 from outpace.specs.backtest import BacktestRequest
 from outpace.specs.kinds import JobResult
 
@@ -74,6 +74,19 @@ def test_an_unfinished_value_is_deleted_but_not_while_it_may_go_on(database, fai
         session.execute(update(DiscardRow).values(due=DiscardRow.due - 3601))
     space.free_space(database)
     assert count(database, ChunkRow) == count(database, DiscardRow) == 0
+
+
+@pytest.mark.usefixtures("_tiny_chunks")
+def test_a_value_that_came_due_half_way_is_not_stored(database):
+    def sleep_for_an_hour(session):
+        with database.begin() as other:
+            other.execute(update(DiscardRow).values(due=0))
+        space.free_space(database)
+
+    event.listen(database, "after_commit", sleep_for_an_hour, once=True)
+    with pytest.raises(OutpaceError, match="stood still"):
+        store(database, "late")
+    assert count(database, DatasetRow) == count(database, ChunkRow) == 0
 
 
 def test_an_sqlite_file_and_its_log_shrink(tmp_path):

@@ -73,9 +73,9 @@ def _change_jobs() -> None:
         "(SELECT length(filled) FROM requests WHERE job_id = jobs.id)"
     )
     op.execute(
-        "UPDATE jobs SET dataset_id = (SELECT min(run.dataset_id) FROM jobs AS run "
-        "WHERE run.parent_id = jobs.id HAVING count(DISTINCT run.dataset_id) = 1) "
-        "WHERE kind = 'sweep'"
+        "UPDATE jobs SET dataset_id = "
+        "(SELECT CASE count(DISTINCT run.dataset_id) WHEN 1 THEN min(run.dataset_id) END "
+        "FROM jobs AS run WHERE run.parent_id = jobs.id) WHERE kind = 'sweep'"
     )
     op.drop_index("ix_jobs_status_queue_number", "jobs")
     for columns in ["status", "queue", "owner", "parent_id", "number"], ["owner", "name", "number"]:

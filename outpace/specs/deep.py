@@ -121,9 +121,9 @@ class DeepRequest(Labelled):
     target: Target = Target()
     """What to follow: the index, or something better."""
     market_map: MarketMapSpec = MarketMapSpec()
-    """The model of how the stocks move together."""
+    """Which model explains how the stocks move together. By default, an autoencoder."""
     portfolio_map: PortfolioMapSpec = PortfolioMapSpec()
-    """The network that maps the chosen stocks' returns to the target."""
+    """Size and penalties of the network that maps the chosen stocks' returns to the target."""
     constraints: HoldingLimits = HoldingLimits()
     """Limits on the weights."""
     resamples: int = Field(40, ge=10, le=500)

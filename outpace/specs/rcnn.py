@@ -79,7 +79,7 @@ class RcnnRequest(Labelled):
     network: Network = Network()
     """The size of the network."""
     training: Training = Training()
-    """How the network is fitted."""
+    """How the network is fitted. The defaults need no tuning."""
     holdout_fraction: float = Field(0.3, ge=0, le=0.9)
     """Share kept for a test: the history's last years, or a scenario set's paths. 0 for no test."""
     refits: Annotated[int, Field(ge=0, le=1000), AfterValidator(_none_or_enough)] | None = None

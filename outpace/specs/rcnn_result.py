@@ -174,7 +174,7 @@ class RcnnResult(Spec):
     kind: Literal["rcnn"] = "rcnn"
     """`rcnn`: the kind of job that gave this result."""
     verdict: Verdict
-    """Whether the policy can be expected to beat its rivals."""
+    """Whether the policy can be expected to beat its rivals, as a status and in words."""
     warnings: list[str]
     """What to know before relying on the figures."""
     policy: str

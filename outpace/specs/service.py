@@ -153,6 +153,8 @@ class AllocationRecord(Spec):
     """The states that the request asked about."""
     initial_wealth: float | None
     """The request's `initial_wealth`; null if it gave none."""
+    past_returns: dict[str, list[float]] | None = None
+    """The request's `past_returns`; null if it gave none."""
     allocations: list[Allocation]
     """One for each state, in order."""
     code_version: str

@@ -65,12 +65,14 @@ def test_every_route_refuses_no_key_and_hides_another_keys_ids(closed, stranger,
             refusal = stranger.request(method, path, headers=headers)
             problem(refusal, 401)
             assert refusal.headers["www-authenticate"] == "Bearer"
-        reply = stranger.request(method, path, headers=bob, json=STATE)
+        body = {"name": "Bob's now"} if method == "patch" else STATE
+        reply = stranger.request(method, path, headers=bob, json=body)
         if path != template:
             problem(reply, 404)
         else:
             assert not [each for each in ids.values() if each in reply.text]
 
+    assert stranger.get(f"/policies?job={job}", headers=bob).json()["items"] == []
     backtest = {
         "kind": "backtest",
         "data": {"dataset": "sample-us-factors"},
@@ -133,7 +135,7 @@ def test_a_first_key_closes_a_running_service_for_good(tmp_path, upload):
         ({}, "there is no API key"),
         ({"OUTPACE_FIRST_KEY": "hunter2"}, "OUTPACE_FIRST_KEY"),
         ({"OUTPACE_DATABASE_URL": "postgresql://me:x@y:hunter2/db"}, "OUTPACE_DATABASE_URL"),
-        ({"OUTPACE_DATABASE_URL": "postgresql://me:hunter2@127.0.0.1:{}/db"}, "Cannot open"),
+        ({"OUTPACE_DATABASE_URL": "postgresql://me:hunter2@127.0.0.1:{}/db"}, "Cannot use the"),
     ],
 )
 def test_a_refused_start_gives_the_cause_and_no_secret(tmp_path, settings, cause):

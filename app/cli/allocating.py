@@ -25,10 +25,23 @@ def allocate(
         float | None,
         typer.Option(metavar="NUMBER", help="What the mandate began with, in the state's money."),
     ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option(metavar="DATE", help="When a live mandate began. Needs --dataset."),
+    ] = None,
+    end: Annotated[
+        str | None, typer.Option(metavar="DATE", help="The mandate's last period to count.")
+    ] = None,
+    dataset: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ID",
+            help="The returns up to now: a data set's id or, for a policy in a file, a file.",
+        ),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Ask a policy for the weights to hold now, and for orders."""
-    import outpace
     from app.cli import tables, terminal
     from app.cli.delivery import POLICY_SUFFIX
     from app.cli.documents import read_states
@@ -42,11 +55,32 @@ def allocate(
     with naming_flags([] if states else ["initial_wealth", *State.model_fields], "/states/0"):
         request = dict(read_states(states)) if states else {"states": [_state(flags)]}
         request |= {} if initial_wealth is None else {"initial_wealth": initial_wealth}
+        request |= {} if dataset is None else {"dataset": dataset}
+        span = {"start": start, "end": end}
+        if given := {name: _label(each) for name, each in span.items() if each}:
+            request["mandate"] = dict(request.get("mandate") or {}) | given
         if policy.lower().endswith(POLICY_SUFFIX):
-            answer = outpace.load_policy(Path(policy).expanduser().read_bytes()).allocate(request)
+            answer = _ask_file(Path(policy), request)
         else:
             answer = connect(context).allocate(policy, request)
     (terminal.json if as_json else tables.show_allocations)(answer)
+
+
+def _ask_file(path: Path, request: dict[str, Any]) -> Any:
+    """With no service to hold it, the data set is a sample or a file."""
+    import outpace
+    from outpace.data.samples import SAMPLES
+
+    policy, dataset = outpace.load_policy(path.expanduser().read_bytes()), request.get("dataset")
+    if dataset is None or dataset in SAMPLES:
+        return policy.allocate(request)
+    signals = getattr(policy.terms, "signals", [])
+    return policy.allocate(request, outpace.read(dataset, values="returns", signals=signals))
+
+
+def _label(text: str) -> str | int:
+    """A date, or a row's number. A year is read rightly as either."""
+    return int(text) if text.isdecimal() else text
 
 
 def _state(flags: dict[str, Any]) -> dict[str, Any]:

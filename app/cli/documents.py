@@ -64,7 +64,7 @@ def read_states(path: Path) -> AllocationRequest:
     """The file holds the body of the route, or a single state."""
 
     def check(given: dict[str, Any]) -> object:
-        whole = given if "states" in given else {"states": [parse(State, given)]}
+        whole = given if given.keys() & {"states", "mandate"} else {"states": [parse(State, given)]}
         return parse(AllocationRequest, whole)
 
     states: AllocationRequest = _read(path, check)

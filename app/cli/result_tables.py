@@ -9,7 +9,13 @@ from outpace.report.document import Block, Cell, Fold, Row, Table, Tone
 from outpace.specs.kinds import JobRequest, JobResult
 
 SECTIONS = {
-    "rcnn": ("Against the benchmark", "The evidence", "What it buys first"),
+    "rcnn": (
+        "The goal",
+        "Against the benchmark",
+        "The evidence",
+        "What it buys first",
+        "A glide path",
+    ),
     "sweep": ("Every run",),
     "deep_portfolio": ("Holdings", "Every size"),
     "backtest": ("Performance", "Stress tests", "Every ", "Resampled ", "The scenario set"),

@@ -11,10 +11,18 @@ from app.cli import terminal
 from outpace.client.client import Policy
 from outpace.errors import name_some
 from outpace.specs.data import DatasetSummary
-from outpace.specs.policies import Allocations
+from outpace.specs.policies import Allocations, MandateStatus
 from outpace.specs.service import Dataset, Job, JobStatus
 
 _MOST_ASSETS = 30
+
+_POSITIONS = {
+    "below_p05": "below the 5th percentile",
+    "p05_to_p20": "5th to 20th percentile",
+    "p20_to_p80": "20th to 80th percentile",
+    "p80_to_p95": "80th to 95th percentile",
+    "above_p95": "above the 95th percentile",
+}
 
 
 def describe_data(data: DatasetSummary) -> str:
@@ -106,6 +114,8 @@ def show_allocations(answer: Allocations) -> None:
     for number, each in enumerate(answer.allocations, 1):
         if len(answer.allocations) > 1:
             terminal.say(f"State {number}", "bold")
+        if each.mandate:
+            _show_mandate(each.mandate)
         orders = each.orders
         rows = (
             [name, _percent(each.weights.get(name, 0), 2)]
@@ -118,6 +128,30 @@ def show_allocations(answer: Allocations) -> None:
         if each.outside_training:
             edge = "Training saw no such state. These are the weights at the edge of what it saw."
             terminal.warnings([edge])
+
+
+def _show_mandate(status: MandateStatus) -> None:
+    since = f", up to {status.as_of}" if status.periods else ""
+    rows = [["Years since the start", f"{status.time:.4g}{since}"]]
+    money = {
+        "Cash flow due now": status.cash_flow,
+        "Paid in so far": status.paid_in,
+        "Taken out so far": status.paid_out or None,
+        "Wealth": status.wealth,
+        "Benchmark's wealth": status.benchmark_wealth,
+    }
+    rows += [[name, f"{value:z,.2f}"] for name, value in money.items() if value is not None]
+    forecasts = {
+        "Wealth": status.wealth_forecast,
+        "Over the benchmark's": status.wealth_ratio_forecast,
+    }
+    for name, each in forecasts.items():
+        if each:
+            reach = f"5th to 95th: {each.p05:,.2f} to {each.p95:,.2f}"
+            rows.append([f"{name}, in its forecast", f"{_POSITIONS[each.position]} ({reach})"])
+    terminal.table(["", ""], rows, 2)
+    if not status.rebalances_now:
+        terminal.warnings(["This is not one of the policy's rebalancing dates."])
 
 
 def _percent(value: float | None, digits: int = 1) -> str:

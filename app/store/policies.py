@@ -9,12 +9,12 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from app.store import blobs
+from app.store import blobs, datasets
 from app.store.database import Database
 from app.store.lookup import Paging, each_as_json, find, not_found, page_json
 from app.store.tables import AllocationRow, Document, JobRow, PolicyRow
 from outpace import __version__
-from outpace.errors import InvalidRequestError
+from outpace.errors import InvalidRequestError, NotFoundError
 from outpace.policies.kinds import load_policy
 from outpace.policies.protocols import Policy
 from outpace.specs.base import Name
@@ -90,7 +90,11 @@ def allocate(database: Database, owner: str, id: str, request: AllocationRequest
             f"weights. Send at most {MOST_WEIGHTS // assets:,} states at a time.",
             "/states",
         )
-    answer = to_json(policy.allocate(request))
+    try:
+        data = None if request.dataset is None else datasets.load(database, owner, request.dataset)
+    except NotFoundError as error:
+        raise InvalidRequestError(error.detail, "/dataset") from None
+    answer = to_json(policy.allocate(request, data))
     record = [memoryview(to_json(request))[:-1], memoryview(b","), memoryview(answer)[1:]]
     try:
         with blobs.writing(database, record) as (session, blob):

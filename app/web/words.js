@@ -41,10 +41,11 @@ export function frequency({ frequency, periods_per_year }) {
 }
 
 // For an rcnn request, or the policy that it trained.
-export function mandate({ constraints, objective, benchmark }) {
+export function mandate({ constraints, objective, benchmark, time_only }) {
   const rival = benchmark ? mix(benchmark) : "equal weights";
-  const aim = objective.beta > 0 ? `to beat ${rival} by ${rate(objective.beta)}` : `against ${rival}`;
-  return `${leverage(constraints.max_long)} policy ${aim}`;
+  const relative = objective.beta > 0 ? `to beat ${rival} by ${rate(objective.beta)}` : `against ${rival}`;
+  const aim = objective.target ? `to reach ${amount(objective.target)}` : relative;
+  return `${leverage(constraints.max_long)} ${time_only ? "glide path" : "policy"} ${aim}`;
 }
 
 export const jobTitle = (job) => job.name ?? jobPurpose(job);

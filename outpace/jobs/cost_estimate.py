@@ -31,7 +31,9 @@ def rcnn_job(plan: Plan) -> float:
     """Core-seconds to train and test the policy, again for the holdout, and for the refits."""
     testing = plan.request.scenarios.test_paths * _FORWARD_SHARE * _rcnn_path(plan)
     refits = plan.refits * _PATHS_PER_REFIT * _rcnn_path(plan)
-    return (1 + isinstance(plan.holdout, Split)) * (rcnn_training(plan) + testing) + refits
+    fits = 1 + isinstance(plan.holdout, Split) + plan.request.glide_path
+    budgeted = 1 if plan.request.constraints.max_turnover is None else 3
+    return budgeted * (fits * (rcnn_training(plan) + testing) + refits)
 
 
 def _rcnn_path(plan: Plan) -> float:

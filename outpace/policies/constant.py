@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from outpace.errors import InvalidRequestError
 from outpace.policies.file import Tensors, pack
 from outpace.policies.orders import valued, with_orders
+from outpace.policies.protocols import Returns
 from outpace.specs.parsing import parse
 from outpace.specs.policies import Allocation, AllocationRequest, Allocations, ConstantTerms
 
@@ -18,10 +20,15 @@ class ConstantPolicy:
 
     terms: ConstantTerms
 
-    def allocate(self, request: AllocationRequest | Mapping[str, Any]) -> Allocations:
+    def allocate(
+        self, request: AllocationRequest | Mapping[str, Any], data: Returns = None
+    ) -> Allocations:
         """The same weights at every state."""
         answer, allocations = Allocation(weights=self.terms.weights, outside_training=False), []
-        for at, state in enumerate(parse(AllocationRequest, request).states):
+        asked: AllocationRequest = parse(AllocationRequest, request)
+        if asked.mandate:
+            raise InvalidRequestError("Constant weights have no mandate to follow.", "/mandate")
+        for at, state in enumerate(asked.states):
             valued(state, f"/states/{at}")
             allocations.append(with_orders(answer, state, {}, f"/states/{at}"))
         return Allocations(allocations=allocations)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from outpace.errors import InvalidDataError
 from outpace.specs.base import Spec
 
-FORMAT = 1
+FORMAT = 2
 
 Tensors = dict[str, NDArray[Any]]
 

@@ -1,8 +1,9 @@
-"""What a policy that was trained with trading costs is told of a fund that holds some cash.
+"""A fund's holdings and cash, as a policy takes them.
 
-Training sees a fund that is all cash at its first purchase, and after that fully invested but for
-the date's contribution. Any other cash must be traded whatever the policy decides, so trading costs
-are no reason to put it anywhere but at the weights where the policy would come to rest.
+A policy with bands needs only their shares of wealth. One that blends (see `Architecture`) was
+trained on a fund that is all cash at its first purchase, and after that fully invested but for the
+date's contribution. Any other cash must be traded whatever it decides, so it is shown that cash at
+the weights where it would come to rest.
 """
 
 from collections.abc import Callable
@@ -18,6 +19,8 @@ _ROUNDED_SUM = 0.02
 """How far rounding may take a sum of holdings past the whole fund."""
 _LARGEST_CONTRIBUTION = 0.9
 """As a share of wealth. Without it, one share beside a contribution would count as the fund."""
+_LARGEST_WITHDRAWAL = 2
+"""Holdings up to this multiple of wealth have a withdrawal to pay. More are in another unit."""
 _MOST_ROUNDS = 50
 _NEGLIGIBLE = 1e-6
 
@@ -26,20 +29,21 @@ def shares_of_wealth(state: State, terms: RcnnTerms, pointer: str) -> list[float
     """The state's holdings as shares of its wealth, in the order of `terms.assets`."""
     if (holdings := state.holdings) is None:
         raise InvalidRequestError(
-            "This policy weighs trading costs, so it needs the holdings; give {} for all cash.",
+            "This policy limits its trading, so it needs the holdings; give {} for all cash.",
             pointer,
         )
     require_among(holdings, terms.assets, "the policy's assets", pointer)
     total, gross = sum(holdings.values()), sum(map(abs, holdings.values()))
     if gross and total + (state.cash or 0) <= 1e-6 * gross:
         raise InvalidRequestError("The holdings must be worth more than 0 in all.", pointer)
-    if terms.constraints.max_long == 1 and gross > total:
+    if terms.constraints.max_long == 1 and gross > total * (1 + _NEGLIGIBLE):
         raise InvalidRequestError("This policy is long-only; close the shorts first.", pointer)
     if state.cash is not None or state.prices is not None:
         whole = total + (state.cash or 0)
     else:  # They are weights or money, whichever leaves less of the fund in cash.
         wholes = (each for each in (1, state.wealth or 0) if each * (1 + _ROUNDED_SUM) >= total)
-        whole = min(wholes, default=total)
+        withdraws = total <= _LARGEST_WITHDRAWAL * (state.wealth or 0)
+        whole = min(wholes, default=state.wealth if withdraws and state.wealth else total)
     return [holdings.get(name, 0) / (whole or 1) for name in terms.assets]
 
 
@@ -50,7 +54,7 @@ def as_in_training(
     invested: NDArray[np.bool_],
     weights_for: Callable[[Floats, Integers], Floats],
 ) -> Floats:
-    """The held weights (assets, states) to show the network.
+    """The held weights (assets, states) to show a network that blends.
 
     Args:
         shares: The holdings as shares of `wealth`, which includes the date's cash flow.

@@ -6,6 +6,7 @@ from typing import Any
 
 from outpace.errors import ConflictError
 from outpace.policies.file import Tensors, layer_tensors, layers_in, pack
+from outpace.policies.protocols import Returns
 from outpace.policies.relu_network import ReluNetwork
 from outpace.specs.policies import AllocationRequest, Allocations, PayoffTerms
 
@@ -17,7 +18,9 @@ class PayoffMap:
     terms: PayoffTerms
     network: ReluNetwork
 
-    def allocate(self, request: AllocationRequest | Mapping[str, Any]) -> Allocations:
+    def allocate(
+        self, request: AllocationRequest | Mapping[str, Any], data: Returns = None
+    ) -> Allocations:
         """Always refuses, because a payoff has no weights."""
         raise ConflictError(
             "This is a nonlinear payoff on the same period's returns, and has no weights to hold. "

@@ -4,10 +4,15 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from outpace.arrays import Floats
+from outpace.data.panel import Panel
 from outpace.specs import policies as spec
+
+Returns = Panel | pd.DataFrame | None
+"""What `outpace.read` gives, or a DataFrame of decimal returns."""
 
 
 class Policy(Protocol):
@@ -17,8 +22,13 @@ class Policy(Protocol):
     def terms(self) -> spec.RcnnTerms | spec.ConstantTerms | spec.PayoffTerms:
         """What it was fitted to do, and on which periods."""
 
-    def allocate(self, request: spec.AllocationRequest | Mapping[str, Any]) -> spec.Allocations:
-        """The weights, and any orders, at each of the request's states."""
+    def allocate(
+        self, request: spec.AllocationRequest | Mapping[str, Any], data: Returns = None
+    ) -> spec.Allocations:
+        """The weights, and any orders, at each of the request's states.
+
+        `data` holds the past returns, in place of the request's `dataset`.
+        """
 
     def to_bytes(self) -> bytes:
         """The file that `outpace.load_policy` reads."""

@@ -12,7 +12,6 @@ from outpace.mandate.limits import Polytope
 from outpace.rcnn.network import PolicyNetwork
 from outpace.rcnn.problem import ControlProblem, Stream, paths_within
 from outpace.rcnn.solvers import Domain, minimise
-from outpace.rollout import calendar as calendars
 from outpace.rollout.allocation import allocate
 from outpace.rollout.layout import Architecture, Head
 from outpace.rollout.passes import Rollout
@@ -29,8 +28,13 @@ def holding_constant(rollout: Rollout) -> Rollout:
     """
     policy = rollout.architecture
     architecture = Architecture(policy.assets, (0,), Head.DIRECT, signals=policy.signals)
-    calendar = calendars.for_features(rollout.calendar, architecture.features)
-    return replace(rollout, architecture=architecture, calendar=calendar)
+    return replace(rollout, architecture=architecture)
+
+
+def without_inputs(rollout: Rollout, banded: bool) -> Rollout:
+    """A network of no hidden units holds constant weights, and within the same limits."""
+    architecture = replace(rollout.architecture, hidden=(0,), banded=banded)
+    return replace(rollout, architecture=architecture)
 
 
 def benchmark_as_held(problem: ControlProblem) -> Floats:
@@ -78,4 +82,4 @@ def _feasible(problem: ControlProblem, weights: Floats) -> Floats:
     mix, policy = holding_constant(problem.rollout), problem.architecture
     limited = replace(mix.architecture, max_long=policy.max_long, region=policy.region)
     state = np.ones((limited.features - 1, 1))
-    return allocate(limited, weights / weights.sum(), mix.calendar[:1], state)[1][:, 0]
+    return allocate(limited, weights / weights.sum(), mix.calendar[:1], state).weights[:, 0]

@@ -10,6 +10,7 @@ from outpace.arrays import Floats
 from outpace.compute.launch import on_device
 from outpace.errors import DivergedError
 from outpace.mandate.objectives import Loss
+from outpace.rcnn.budget import TurnoverBudget
 from outpace.rcnn.network import PolicyNetwork
 from outpace.rcnn.optimiser import Soap
 from outpace.rollout.layout import Head
@@ -32,6 +33,7 @@ class Descent:
 
     Attributes:
         losses: For each step so far, each network's mean loss on that batch.
+        budget: What keeps them within the rollout's `max_turnover`, if they have bands to widen.
     """
 
     def __init__(
@@ -40,6 +42,8 @@ class Descent:
         shapes = rollout.architecture.layer_shapes
         self.network = PolicyNetwork(rollout, on_device(np.array(starts), device))
         self.losses: list[Floats] = []
+        limited = rollout.architecture.banded and rollout.max_turnover is not None
+        self.budget = TurnoverBudget(self.network) if limited else None
         self._loss, self._steps = loss, steps
         self._optimiser = Soap(self.network.parameters, shapes)
         self._anchor = self.network.parameters[:, -math.prod(shapes[-1]) :].clone()
@@ -52,10 +56,17 @@ class Descent:
         self.losses.append(losses.cpu().numpy())
         if not math.isfinite(self.losses[-1].sum()):
             raise DivergedError
+        if self.budget:
+            gradient = self.budget.enforce(self.network, batch, gradient, 1 - done)
         if done < TETHER_SHARE:
             last_layer = parameters[:, -self._anchor.shape[1] :]
             last_layer += (self._anchor - last_layer) * (rate * TETHER * (1 - done / TETHER_SHARE))
         self._optimiser.step(parameters, gradient, rate)
+
+    @property
+    def binds(self) -> list[bool]:
+        """For each network, whether the turnover budget is what holds its trading back."""
+        return self.budget.binds if self.budget else [False] * len(self.network.parameters)
 
     def keep(self, networks: Sequence[int]) -> None:
         """Goes on with these networks alone."""
@@ -64,6 +75,8 @@ class Descent:
         self.losses = [each[networks] for each in self.losses]
         self._anchor = self._anchor[kept]
         self._optimiser.keep(kept)
+        if self.budget:
+            self.budget.keep(kept)
 
     def _learning_rate(self, done: float) -> float:
         """A warm-up, then a cosine to 0."""

@@ -11,8 +11,9 @@ from outpace.mandate.fund import Fund
 from outpace.mandate.objectives import Loss
 from outpace.metrics import annual_return, tail_mean
 from outpace.progress import Progress
+from outpace.rcnn.goal import goal
 from outpace.rcnn.network import PolicyNetwork
-from outpace.rcnn.path_sample import PathSample
+from outpace.rcnn.path_sample import MOST_PATHS, PathSample
 from outpace.rcnn.problem import ControlProblem, Stream
 from outpace.rcnn.training import Fit
 from outpace.rollout.cash_flow import wealth_after_flows
@@ -60,12 +61,16 @@ def evaluate(fit: Fit, source: ScenarioSource, progress: Progress) -> Evaluation
         problem.objective_unit,
     )
     own, held, mixed = (problem.loss.scores(each) for each in measures)
+    bands = mix.by_date([0]) if fit.mix_has_bands else None
+    limited = problem.rollout.max_turnover is not None
     return Evaluation(
         objective=unit * own.mean(),
         objective_stderr=unit * own.std(ddof=1) / count**0.5,
         benchmark_objective=unit * held.mean(),
         constant_mix_objective=unit * mixed.mean(),
-        constant_mix_weights=problem.by_name(fit.constant_mix),
+        constant_mix_weights=problem.by_name(bands.aims[:, 0] if bands else fit.constant_mix),
+        constant_mix_bands=problem.by_name(bands.widths[:, 0]) if bands else None,
+        constant_mix_turnover=turnover_in_test(problem, mix, source) if limited else None,
         median_annual_return=float(np.median(rates[0])),
         benchmark_median_annual_return=float(np.median(rates[1])),
         terminal_wealth_cvar_1pct=money * tail_mean(final, 0.01),
@@ -86,7 +91,17 @@ def evaluate(fit: Fit, source: ScenarioSource, progress: Progress) -> Evaluation
         believed=problem.training.believed,
         training_curve=(unit * fit.curve).tolist(),
         quantiles=sample.quantiles(),
+        goal=goal(problem, final, benchmark_final, mix_final),
     )
+
+
+def turnover_in_test(
+    problem: ControlProblem, network: PolicyNetwork, source: ScenarioSource
+) -> float:
+    """A rival's turnover, on the first of the test paths."""
+    count = min(source.paths or problem.plan.request.scenarios.test_paths, MOST_PATHS)
+    sampler, key = source.sampler(problem.layout), problem.key(Stream.TEST)
+    return network.turnover(problem.in_chunks(sampler, key, count))
 
 
 def _yearly_returns(problem: ControlProblem, wealth: Tensor) -> Floats:

@@ -1,9 +1,12 @@
 """The `rcnn` job, from a plan to a result."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+from outpace.policies.forecast import Forecast
 from outpace.policies.rcnn import RcnnPolicy
 from outpace.progress import Progress
+from outpace.rcnn import glide_path
 from outpace.rcnn.evaluation import evaluate
 from outpace.rcnn.futures import assumed_figures, paths_used
 from outpace.rcnn.holdout import hold_out
@@ -19,13 +22,16 @@ from outpace.specs.rcnn_result import Evaluation, RcnnResult, Verdict
 
 _NOISY = 0.05
 _HELD = 0.05
+_OVER_BUDGET = 1.05
+_BEFORE_GLIDE_PATH = 0.85
 
 
 def run_rcnn(
     plan: Plan, device: Processor, progress: Progress, keep: Callable[[RcnnPolicy], str]
 ) -> RcnnResult:
     """Trains and tests the policy. `keep` takes it to be stored, and returns its id."""
-    split = plan.holdout
+    split, whole = plan.holdout, progress
+    progress = whole.part(0, _BEFORE_GLIDE_PATH if plan.request.glide_path else 1)
     sources = [plan.source]
     if isinstance(split, Split) and split.earlier is not plan.source:
         sources.insert(0, split.earlier)
@@ -45,11 +51,15 @@ def run_rcnn(
         if expected or holdout
         else untested(str(split), future)
     )
-    policy = _as_policy(fit)
-    progress.report(1)
+    policy, glide = replace(_as_policy(fit), forecast=Forecast.of(resampled.quantiles)), None
+    if plan.request.glide_path:
+        network = glide_path.train_glide_path(fit, whole.part(_BEFORE_GLIDE_PATH, 1, "glide path"))
+        glide = glide_path.describe(fit, network, keep(glide_path.as_policy(network, policy)))
+    whole.report(1)
     return RcnnResult(
         verdict=verdict,
         warnings=_holds_its_benchmark(plan, resampled)
+        + _over_budget(plan, resampled)
         + _warnings(plan, verdict, holdout or resampled)
         + doubts,
         policy=keep(policy),
@@ -60,6 +70,7 @@ def run_rcnn(
         scenario_set=future.paths,
         holdout=holdout,
         resampled=resampled,
+        glide_path=glide,
     )
 
 
@@ -72,11 +83,13 @@ def train_policies(
 
 
 def _opening_weights(plan: Plan, policy: RcnnPolicy) -> dict[str, float]:
-    """The first purchase, from cash, with any signals at their latest values."""
+    """The weights after the first trade, with any signals at their latest values."""
     funding, date = plan.funding, plan.funding.first_funded
     money = funding.unit * min(funding.opening + funding.flows[date], 1)
     state = {"time": plan.times[date], "wealth": money, "benchmark_wealth": money}
-    state |= {"holdings": {}, "signals": plan.source.sample.latest_signals}
+    state |= {"signals": plan.source.sample.latest_signals, "holdings": {}}
+    if held := plan.request.initial_weights:
+        state |= {"holdings": held, "cash": funding.flows[0] / funding.opening}
     return policy.allocate({"states": [state]}).allocations[0].weights
 
 
@@ -89,6 +102,7 @@ def _as_policy(fit: Fit) -> RcnnPolicy:
         rebalances_per_year=plan.rebalances_per_year,
         periods_per_year=plan.source.sample.panel.periods_per_year,
         initial_wealth=request.initial_wealth,
+        initial_weights=request.initial_weights,
         constraints=request.constraints,
         money_unit=plan.funding.unit,
         cash_flows=request.cash_flows,
@@ -97,7 +111,8 @@ def _as_policy(fit: Fit) -> RcnnPolicy:
         signals=list(plan.signals.columns),
         built_in_signals=list(plan.signals.built_in),
         signal_lag=request.signal_lag,
-        sees_holdings=plan.architecture.sees_holdings,
+        sees_holdings=plan.architecture.banded,
+        no_trade_bands=plan.architecture.banded,
         network=request.network,
         trained_on=fit.problem.source.span,
     )
@@ -123,6 +138,16 @@ def _holds_its_benchmark(plan: Plan, resampled: Evaluation) -> list[str]:
         f"The policy holds its own benchmark, {columns[0]}: typically {share:.0%} of the fund. If "
         "that is an index or a liability that cannot be bought, leave it out of data.assets, or "
         "mark it with benchmarks= on upload."
+    ]
+
+
+def _over_budget(plan: Plan, resampled: Evaluation) -> list[str]:
+    budget = plan.request.constraints.max_turnover
+    if budget is None or resampled.turnover <= _OVER_BUDGET * budget:
+        return []
+    return [
+        f"Turnover is {resampled.turnover:.1%} a year, over the limit of {budget:.1%}. Cash flows "
+        "and trades back inside the limits on the weights count towards it, and cannot be put off."
     ]
 
 

@@ -1,6 +1,6 @@
 """The policy as the kernel runs it, and where its training starts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,15 +10,16 @@ from scipy.special import logit
 from outpace.arrays import Floats
 from outpace.mandate.fund import Fund
 from outpace.mandate.objectives import Loss
+from outpace.rollout.allocation import Decisions, allocate
 from outpace.rollout.autograd import roll_out
-from outpace.rollout.layout import ALPHA_MARGIN, BOX_MARGIN, STATE_FEATURES, Architecture, Head
+from outpace.rollout.layout import ALPHA_MARGIN, BOX_MARGIN, Architecture, Head
 from outpace.rollout.passes import Rollout
 from outpace.scenarios.paths import Paths
 
 _INTERIOR_SHARE = 0.1
 _HIDDEN_SPREAD = 1.5  # Wide weights and biases spread the units' bends over the features' range.
 _OUTPUT_SPREAD = 0.05
-_HOLDING_SPREAD = 0.2  # Holdings are not centred, and would saturate the units.
+_FIRST_BANDS = 0.15  # Summed over the assets. Inside a band there is no gradient, so start narrow.
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,18 @@ class PolicyNetwork:
         """Each policy's objective over all the paths of `chunks` together."""
         measures = np.concatenate([loss.measures(self.run(paths)) for paths in chunks], -1)
         return np.asarray(loss.scores(measures).mean(-1))
+
+    def turnover(self, chunks: Iterable[Paths]) -> float:
+        """One policy's purchases plus sales in a year, as a multiple of wealth."""
+        totals = [self.rollout.turnover(self.parameters, paths) for paths in chunks]
+        traded, years = torch.stack(totals).sum(0).cpu().tolist()
+        return float(traded / years)
+
+    def by_date(self, dates: Sequence[int]) -> Decisions:
+        """The decisions on those dates of a network that sees no more than the time."""
+        network, calendar = self.rollout.architecture, self.rollout.calendar[list(dates)]
+        states = np.ones((network.features - 1 + network.assets * network.banded, len(calendar)))
+        return allocate(network, self.parameters.cpu().numpy(), calendar, states)
 
     def loss_and_gradient(self, loss: Loss, paths: Paths) -> tuple[torch.Tensor, torch.Tensor]:
         """Each policy's mean loss over `paths`, and its derivative for the parameters."""
@@ -77,8 +90,9 @@ def starting_parameters(
         layer[:] = random.normal(0, _HIDDEN_SPREAD, layer.shape)
         layer[:, :-1] /= np.sqrt(layer.shape[1] - 1)
     last[:] = random.normal(0, _OUTPUT_SPREAD / np.sqrt(max(last.shape[1] - 1, 1)), last.shape)
-    if hidden and architecture.sees_holdings:
-        hidden[0][:, STATE_FEATURES + architecture.signals : -1] *= _HOLDING_SPREAD
+    if architecture.banded:
+        widest = 2 * architecture.max_long - 1
+        last[-len(weights) :, -1] = logit(_FIRST_BANDS / len(weights) / widest)
     middle = architecture.region.anchor if architecture.region else 1 / len(weights)
     outputs = right_inverse(
         architecture, (1 - _INTERIOR_SHARE) * weights + _INTERIOR_SHARE * middle

@@ -26,6 +26,7 @@ _LONG_ONLY = _PLAIN | {
 _EVERYTHING = _PLAIN | {
     "rebalances_per_year": 4,
     "constraints": {"max_long": 1.3, "max_weight": 0.8},
+    "initial_weights": {"market": 0.6, "bills": 0.4},
     "costs": {"trading_bps": 20, "borrow_bps": 30, "management_bps": 10},
     "cash_flows": {"per_year": 10},
     "signals": ["bills"],

@@ -44,8 +44,9 @@ class PathSample:
         weights = recording.read("weights")
         for row, date in enumerate(self._dates[:-1]):
             self._weights[row, :, part] = weights[date]
-        after_first_purchase = slice(self._problem.funding.first_funded + 1, None)
-        self._traded += recording.read("traded")[after_first_purchase].sum(dtype=float)
+        from_cash = not self._problem.plan.request.initial_weights
+        counted = slice(self._problem.funding.first_funded + from_cash, None)
+        self._traded += recording.read("traded")[counted].sum(dtype=float)
         self._paid += recording.read("paid").sum(dtype=float)
         self._years += np.diff(self._problem.times) @ (weights.max(axis=1) > 0).sum(axis=1)
         if self._filled < _DRIFT_PATHS:

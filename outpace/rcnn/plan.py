@@ -12,7 +12,7 @@ from outpace.errors import InvalidRequestError, require_function
 from outpace.mandate.cash_flows import Funding, read_funding
 from outpace.mandate.costs import read_costs
 from outpace.mandate.dates import evenly_spaced, periods_in, trades_a_year
-from outpace.mandate.limits import read_limits
+from outpace.mandate.limits import read_limits, require_held
 from outpace.mandate.region import find_region
 from outpace.rollout.layout import Architecture
 from outpace.scenarios.history import select_history
@@ -90,6 +90,7 @@ def make_plan(request: RcnnRequest, panel: Panel | None) -> Plan:
     times = request.horizon_years * dates / dates[-1]
     architecture = _architecture(request, held, steps=len(dates) - 1)
     funding = read_funding(request.initial_wealth, request.cash_flows, times)
+    _check_initial_weights(request, held)
 
     source = source_of(history)
     holdout, scenarios = source.split(request.holdout_fraction)
@@ -152,6 +153,15 @@ def _assets_and_benchmark(request: RcnnRequest, panel: Panel) -> tuple[list[str]
     return assets, benchmark
 
 
+def _check_initial_weights(request: RcnnRequest, assets: list[str]) -> None:
+    weights, pointer = request.initial_weights or {}, "/initial_weights"
+    require_held(weights, assets, pointer)
+    if weights and not request.initial_wealth:
+        raise InvalidRequestError("A fund that starts with no money holds nothing.", pointer)
+    if request.constraints.max_long == 1 and min(weights.values(), default=0) < 0:
+        raise InvalidRequestError("The fund is long-only, so it can start with no short.", pointer)
+
+
 def _rebalancing_dates(years: float, rebalances: float, frequency: float) -> NDArray[np.int64]:
     if rebalances > frequency:
         raise InvalidRequestError(
@@ -181,7 +191,8 @@ def _architecture(request: RcnnRequest, assets: list[str], steps: int) -> Archit
         tuple(request.network.hidden),
         request.constraints.max_long,
         signals=len(Signals.of(request).names),
-        sees_holdings=pays_to_trade and not request.training.ignore_costs,
+        banded=(pays_to_trade and not request.training.ignore_costs)
+        or request.constraints.max_turnover is not None,
         region=find_region(read_limits(request.constraints, assets)),
     )
     if architecture.parameter_count > MOST_PARAMETERS:

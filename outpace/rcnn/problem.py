@@ -83,7 +83,9 @@ class ControlProblem:
             panel.periods_per_year,
             architecture.features,
         )
-        free = Rollout(architecture, calendar, CostRates(), plan.funding.opening)
+        held = np.array([(request.initial_weights or {}).get(name, 0.0) for name in assets])
+        budget = request.constraints.max_turnover
+        free = Rollout(architecture, calendar, CostRates(), plan.funding.opening, held, budget)
         rollout = replace(free, costs=read_costs(request.costs, assets))
         return cls(
             plan,

@@ -7,19 +7,17 @@ The mean error is taken off the real in-sample gain, and the errors' spread give
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from outpace.arrays import Floats
 from outpace.progress import Progress
-from outpace.rcnn.constant_mix import benchmark_as_held
+from outpace.rcnn.constant_mix import benchmark_as_held, without_inputs
 from outpace.rcnn.descent import Descent
 from outpace.rcnn.gains import GainScale, objectives
 from outpace.rcnn.network import PolicyNetwork, starting_parameters
 from outpace.rcnn.problem import ControlProblem, Stream, in_groups, together
 from outpace.rcnn.training import Fit, batch_size
-from outpace.rollout import calendar as calendars
 from outpace.rollout.passes import Rollout
 from outpace.scenarios.source import RedrawableSource
 from outpace.specs.rcnn_result import ExpectedGain
@@ -40,7 +38,7 @@ def expected_gain(fit: Fit, progress: Progress) -> ExpectedGain:
     numbers, batch = range(problem.plan.refits), min(BATCH_PATHS, batch_size(problem))
     for group in progress.over(in_groups(numbers, batch * estimated.bytes_per_path, layout.device)):
         redrawn = source.redraw(layout, problem.key(Stream.REFITS), group)
-        fitted = _refit([problem.on(each) for each in redrawn], group, batch)
+        fitted = _refit([problem.on(each) for each in redrawn], group, batch, fit.mix_has_bands)
         in_sample = [each.estimated_sampler(layout) for each in redrawn]
         truth = source.believed_samplers(layout, problem.key(Stream.REFITS), group)
         seemed, was = (
@@ -52,7 +50,7 @@ def expected_gain(fit: Fit, progress: Progress) -> ExpectedGain:
 
 
 def _refit(
-    problems: Sequence[ControlProblem], numbers: Sequence[int], batch: int
+    problems: Sequence[ControlProblem], numbers: Sequence[int], batch: int, banded: bool
 ) -> tuple[PolicyNetwork, PolicyNetwork]:
     """A policy and a constant mix for each problem, as they are tested.
 
@@ -67,7 +65,7 @@ def _refit(
 
     descents = [
         Descent(rollout, starts(rollout), first.loss, steps, first.device)
-        for rollout in (first.training_rollout, _without_inputs(first.training_rollout))
+        for rollout in (first.training_rollout, without_inputs(first.training_rollout, banded))
     ]
     sampler = together([each.training.sampler for each in problems])
     for step in range(steps):
@@ -76,12 +74,5 @@ def _refit(
             descent.learn(paths)
     policies, mixes = (each.network.parameters for each in descents)
     return PolicyNetwork(first.rollout, policies), PolicyNetwork(
-        _without_inputs(first.rollout), mixes
+        without_inputs(first.rollout, banded), mixes
     )
-
-
-def _without_inputs(rollout: Rollout) -> Rollout:
-    """A network of no hidden units holds constant weights, and within the same limits."""
-    architecture = replace(rollout.architecture, hidden=(0,), sees_holdings=False)
-    calendar = calendars.for_features(rollout.calendar, architecture.features)
-    return replace(rollout, architecture=architecture, calendar=calendar)

@@ -1,8 +1,9 @@
 """Fits the networks: several starts train briefly, and each problem's best goes on to the end."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from torch import Tensor
@@ -10,7 +11,13 @@ from torch import Tensor
 from outpace.arrays import Floats
 from outpace.compute.launch import on_device
 from outpace.progress import Progress
-from outpace.rcnn.constant_mix import benchmark_as_held, fit_constant_mix, holding_constant
+from outpace.rcnn.budget import exceeds_budget, meet_budget
+from outpace.rcnn.constant_mix import (
+    benchmark_as_held,
+    fit_constant_mix,
+    holding_constant,
+    without_inputs,
+)
 from outpace.rcnn.descent import Descent
 from outpace.rcnn.network import PolicyNetwork, starting_parameters
 from outpace.rcnn.problem import ControlProblem, Stream, in_groups, paths_within, together
@@ -36,19 +43,23 @@ _CACHE_BYTES = 2**28
 class Fit:
     """The policy and the best constant mix for `problem`.
 
-    `curve` holds the mean training loss over equal stretches of the steps.
+    Attributes:
+        constant_mix: The best weights that are restored at every date.
+        mix_network: The rival, as the kernel runs it: `constant_mix`, or where that would break
+            the turnover budget, the best constant weights with tolerance bands that keep to it.
+        curve: The mean training loss over equal stretches of the steps.
     """
 
     problem: ControlProblem
     network: PolicyNetwork
     constant_mix: Floats
+    mix_network: PolicyNetwork
     curve: Floats
 
     @property
-    def mix_network(self) -> PolicyNetwork:
-        """The constant mix, in the form that the kernel runs."""
-        weights = on_device(self.constant_mix, self.problem.device)
-        return PolicyNetwork(holding_constant(self.problem.rollout), weights)
+    def mix_has_bands(self) -> bool:
+        """Whether the turnover budget keeps the constant mix from rebalancing in full."""
+        return self.mix_network.rollout.architecture.banded
 
     def repeated(self, count: int) -> tuple[PolicyNetwork, PolicyNetwork]:
         """The policy and the constant mix, once for each of `count` sets of paths."""
@@ -73,6 +84,26 @@ def train(problems: Sequence[ControlProblem], progress: Progress) -> list[Fit]:
         for at, group in enumerate(groups)
         for fit in _train_together(group, progress.part(at / len(groups), (at + 1) / len(groups)))
     ]
+
+
+def train_rival(
+    problem: ControlProblem,
+    simplified: Callable[[Rollout], Rollout],
+    weights: Floats,
+    progress: Progress,
+) -> PolicyNetwork:
+    """Trains the network that `simplified` makes of the policy's, starting from `weights`."""
+    rollout, steps = simplified(problem.training_rollout), problem.plan.steps
+    random = np.random.default_rng(problem.key(Stream.STARTS))
+    start = starting_parameters(rollout.architecture, weights, random)
+    descent = Descent(rollout, [start], problem.loss, steps, problem.device)
+    batches = _Batches(problem, problem.training.sampler)
+    for step in range(steps):
+        descent.learn(batches.at(step))
+        if step % REPORT_STEPS == 0:
+            progress.report(step / steps)
+    rival = PolicyNetwork(simplified(problem.rollout), descent.network.parameters[0])
+    return meet_budget(problem, rival, descent.binds[0])
 
 
 def batch_size(problem: ControlProblem) -> int:
@@ -120,12 +151,19 @@ def _train_together(problems: Sequence[ControlProblem], progress: Progress) -> l
             progress.report(done, float(latest[-1].min()))
     stretches = np.array_split(np.array(descent.losses).T, min(CURVE_POINTS, steps), axis=1)
     curves = np.transpose([[each.mean() for each in stretch] for stretch in stretches])
-    return [
-        Fit(problem, _held_to_states_seen(problem, parameters), mix, curve)
-        for problem, parameters, mix, curve in zip(
-            problems, descent.network.parameters, mixes, curves, strict=True
-        )
-    ]
+    fits = []
+    for at, (problem, mix) in enumerate(zip(problems, mixes, strict=True)):
+        network = _held_to_states_seen(problem, descent.network.parameters[at])
+        network = meet_budget(problem, network, descent.binds[at])
+        fits.append(Fit(problem, network, mix, _mix_network(problem, mix), curves[at]))
+    return fits
+
+
+def _mix_network(problem: ControlProblem, mix: Floats) -> PolicyNetwork:
+    plain = PolicyNetwork(holding_constant(problem.rollout), on_device(mix, problem.device))
+    if not exceeds_budget(problem, plain):
+        return plain
+    return train_rival(problem, partial(without_inputs, banded=True), mix, Progress())
 
 
 def _starts(problem: ControlProblem, mix: Floats) -> list[Floats]:

@@ -8,6 +8,7 @@ import numpy as np
 from outpace.report import charts, terms
 from outpace.report.charts import AMBER, BLUE, GREY, Axis, Chart
 from outpace.report.document import Cell, Report, Section, Table, Tile, Tone, Verdict
+from outpace.report.rcnn_goals import glide_section, goal_section, goal_tile
 from outpace.report.rcnn_weights import holdings_section, map_section, weights_section
 from outpace.report.words import (
     MISSING,
@@ -21,7 +22,7 @@ from outpace.report.words import (
     ratio,
     signed,
 )
-from outpace.specs.objectives import beta_of
+from outpace.specs.objectives import beta_of, target_of
 from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.rcnn_result import Evaluation, Fan, Gain, RcnnResult, VerdictStatus
 
@@ -45,6 +46,7 @@ Tests = dict[str, Evaluation]
 
 def rcnn_report(request: RcnnRequest, result: RcnnResult, policy: "RcnnPolicy | None") -> Report:
     tests, summary = _tests(result), result.verdict.summary
+    target = target_of(request.objective)
     rival = mix(request.benchmark) if request.benchmark else "equal weights"
     return Report(
         kind="Policy report",
@@ -55,13 +57,15 @@ def rcnn_report(request: RcnnRequest, result: RcnnResult, policy: "RcnnPolicy | 
         tiles=_tiles(result),
         warnings=[each for each in result.warnings if each != summary],
         sections=[
+            *goal_section(tests, result.glide_path),
             _against_benchmark(request, tests),
             *_evidence(result),
-            *([_wealth(tests)] if beta_of(request.objective) is None else []),
-            _terminal_wealth(tests),
+            *([_wealth(tests, target)] if beta_of(request.objective) is None else []),
+            _terminal_wealth(tests, target),
             holdings_section(request, result),
             weights_section(result.resampled.quantiles),
             *map_section(request, result.resampled.quantiles, policy),
+            *_glide_path(result),
             _training(tests),
         ],
         terms=terms.of_rcnn(request),
@@ -115,7 +119,11 @@ def _tiles(result: RcnnResult) -> list[Tile]:
             percent(test.median_annual_return),
             f"Benchmark {percent(test.benchmark_median_annual_return)}",
         ),
-        Tile("Ends above the benchmark", percent(test.outperformance_probability), "of test paths"),
+        goal_tile(test.goal)
+        if test.goal
+        else Tile(
+            "Ends above the benchmark", percent(test.outperformance_probability), "of test paths"
+        ),
         Tile(
             "Worst 1% of end wealth",
             amount(test.terminal_wealth_cvar_1pct),
@@ -141,6 +149,13 @@ def _share_cell(gain: Gain) -> Cell:
     if gain.low is None or gain.high is None:
         return Cell(MISSING)
     return Cell(signed(gain.estimate, 0), between(gain.low, gain.high, 0))
+
+
+def _glide_path(result: RcnnResult) -> list[Section]:
+    if not (glide := result.glide_path):
+        return []
+    cost = gain_cell(glide.gives_up), _share_cell(glide.gives_up)
+    return [glide_section(glide, result.resampled, *cost)]
 
 
 def _evidence(result: RcnnResult) -> list[Section]:
@@ -264,16 +279,19 @@ def _figures(tests: Tests) -> Table:
     return Table(title, head, rows, note)
 
 
-def _wealth(tests: Tests) -> Section:
+def _wealth(tests: Tests, target: float | None) -> Section:
     """For an objective that does not refer to the benchmark, this is what matters."""
     every = {title: test.quantiles for title, test in tests.items()}
-    axis = charts.money([each.wealth.p05 + each.wealth.p95 for each in every.values()], whole=True)
+    targets = [target] if target else []
+    amounts = [each.wealth.p05 + each.wealth.p95 + targets for each in every.values()]
+    axis, dates = charts.money(amounts, whole=True), len(next(iter(every.values())).times)
+    aimed = [charts.line("Target", [each] * dates, AMBER, "dash") for each in targets]
     drawn = [
         Chart(
             title,
             charts.YEARS,
             axis,
-            charts.wealth_fan(each.wealth, each.benchmark_wealth),
+            charts.wealth_fan(each.wealth, each.benchmark_wealth) + aimed,
             each.times,
             wide=len(tests) == 1,
         )
@@ -282,10 +300,15 @@ def _wealth(tests: Tests) -> Section:
     return Section("Wealth over time", "", drawn)
 
 
-def _terminal_wealth(tests: Tests) -> Section:
+def _terminal_wealth(tests: Tests, target: float | None) -> Section:
     ends = {title: _terminal(test) for title, test in tests.items()}
     amounts = [own + held for _, own, held in ends.values()]
-    axis = charts.money(np.hstack(amounts), "Terminal wealth", whole=True)
+    targets = [target] if target else []
+    aimed = [
+        charts.line("Target", [0, 1], AMBER, "dash", x=charts.numbers([each] * 2), hoverinfo="skip")
+        for each in targets
+    ]
+    axis = charts.money(np.hstack([*amounts, targets]), "Terminal wealth", whole=True)
     hover: charts.Plot = {"hovertemplate": "%{y} of paths end below %{x}"}
     drawn = [
         Chart(
@@ -295,6 +318,7 @@ def _terminal_wealth(tests: Tests) -> Section:
             [
                 charts.line("Benchmark", shares, GREY, x=charts.numbers(held), **hover),
                 charts.line("Policy", shares, BLUE, x=charts.numbers(own), **hover),
+                *aimed,
             ],
             wide=len(tests) == 1,
             layout=charts.NEAREST,

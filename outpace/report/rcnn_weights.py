@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from outpace.arrays import Floats
 from outpace.report import charts
 from outpace.report.charts import INK, Axis, Chart
-from outpace.report.document import Row, Section, bars, largest_first
+from outpace.report.document import Cell, Row, Section, bars, largest_first
 from outpace.report.words import percent
 from outpace.specs.objectives import beta_of
 from outpace.specs.rcnn import RcnnRequest
@@ -28,12 +28,31 @@ def holdings_section(request: RcnnRequest, result: RcnnResult) -> Section:
     names = sorted(opening, key=lambda name: -abs(opening[name]))
     weights = [opening[name] for name in names]
     benchmark = request.benchmark or dict.fromkeys(names, 1 / len(names))
+    held, bands = request.initial_weights, test.constant_mix_bands
+
+    def in_mix(name: str) -> Cell:
+        band = f"\N{PLUS-MINUS SIGN}{percent(bands[name], 0)}" if bands else ""
+        return Cell(percent(test.constant_mix_weights.get(name)), band)
+
     rows: list[Row] = [
-        [name, bar, percent(test.constant_mix_weights.get(name)), percent(benchmark.get(name))]
+        [
+            name,
+            *([percent(held.get(name, 0))] if held else []),
+            bar,
+            in_mix(name),
+            percent(benchmark.get(name)),
+        ]
         for name, bar in zip(names, bars(weights, list(map(percent, weights))), strict=True)
     ]
-    head = ["Asset", "Opening weight", "Best constant mix", "Benchmark"]
-    blocks = largest_first(head, rows, "asset")
+    head = [
+        "Asset",
+        *(["Held now"] if held else []),
+        "Opening weight",
+        "Best constant mix",
+        "Benchmark",
+    ]
+    drifting = "To keep to the turnover limit, the constant mix trades only outside its bands."
+    blocks = largest_first(head, rows, "asset", drifting if bands else "")
     note = "From here on, this is the stored policy, which was trained on all the data."
     return Section("What it buys first", note if result.holdout else "", blocks)
 
@@ -117,7 +136,9 @@ def _weights_on_grid(
 ) -> Floats:
     """(assets, levels, dates), and NaN at the states that training never saw."""
     rows = [wealth, benchmark, *policy.signals.centre]
-    if policy.terms.sees_holdings:
+    if policy.terms.no_trade_bands:
+        rows += [0.0] * len(policy.terms.assets)
+    elif policy.terms.sees_holdings:
         held = np.array(
             [np.take(quantiles.weights[name].p50, dates) for name in policy.terms.assets]
         )
@@ -134,7 +155,8 @@ def _weights_on_grid(
 def _map_note(policy: "RcnnPolicy", beta: float | None, shown: int) -> str:
     fixed = ["the benchmark at its median"] if beta is not None else []
     fixed += ["the signals at their means"] if len(policy.signals.centre) else []
-    fixed += ["its median holdings"] if policy.terms.sees_holdings else []
+    if policy.terms.sees_holdings:
+        fixed += ["all in cash" if policy.terms.no_trade_bands else "its median holdings"]
     given = f", with {' and '.join(fixed)}" if fixed else ""
     note = (
         f"The weight it picks at each time and wealth{given}. Training never saw the blank states."

@@ -48,6 +48,7 @@ def of_rcnn(request: RcnnRequest) -> Terms:
         ("Rebalancing", often(times).capitalize() if times else ""),
         ("Limits", _limits(request.constraints)),
         *of_money(request.initial_wealth, request.cash_flows, request.costs),
+        ("Held at the start", mix(request.initial_weights or {}, 8)),
         ("Signals", listed([*(request.signals or []), *request.built_in_signals])),
         ("Scenarios", f"{source}, {scenarios.test_paths:,} test paths"),
         ("Seed", str(request.seed)),
@@ -94,6 +95,8 @@ def _limits(limits: Constraints) -> str:
         parts.append(f"limits on the groups {listed(limits.groups)}")
     if limits.shortable is not None:
         parts.append(f"may short {listed(limits.shortable) or 'nothing'}")
+    if limits.max_turnover is not None:
+        parts.append(f"turnover at most {rate(limits.max_turnover)} a year")
     return "; ".join(filter(None, parts))
 
 

@@ -22,7 +22,7 @@ def check_fit(network: Architecture, parameters: Any, calendar: Floats) -> None:
 
 
 def scratch_rows(network: Architecture) -> int:
-    return network.features + sum(network.hidden) + (ASSET_ROWS + 1) * network.assets + 1
+    return network.features + sum(network.hidden) + (ASSET_ROWS + 2) * network.assets + 1
 
 
 def cost_table(costs: CostRates, assets: int) -> Floats:
@@ -31,9 +31,13 @@ def cost_table(costs: CostRates, assets: int) -> Floats:
     return table
 
 
-def asset_table(network: Architecture, costs: CostRates) -> Floats:
+def asset_table(
+    network: Architecture, costs: CostRates, initial_weights: Floats | float = 0.0
+) -> Floats:
     table = cost_table(costs, network.assets)
+    table[layout.INITIAL_WEIGHT] = initial_weights
     if not (region := network.region):
+        table[layout.LOWER], table[layout.UPPER] = 1 - network.max_long, network.max_long
         return table
     table[layout.LOWER], table[layout.UPPER] = region.lower, region.upper
     table[layout.PER_FALL], table[layout.PER_RISE] = region.per_fall, region.per_rise
@@ -48,8 +52,8 @@ def shape_of(network: Architecture) -> tuple[Any, ...]:
         int(network.head),
         network.assets,
         network.max_long - 1.0,
-        network.signals,
-        int(network.sees_holdings),
+        network.features - layout.STATE_FEATURES,
+        int(network.banded),
         *((len(region.equalities), len(region.walls)) if region else (-1, 0)),
     )
 

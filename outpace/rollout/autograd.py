@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from outpace.mandate.fund import Fund
+from outpace.mandate.fund import DEVIATIONS, Fund
 from outpace.rollout.layout import Detail
 from outpace.rollout.passes import Rollout, by_policy
 from outpace.rollout.records import OutputGradients
@@ -27,10 +27,10 @@ class _RollOut(torch.autograd.Function):
         wealth, benchmark = trace.money.unbind()
         ctx.rollout, ctx.paths = rollout, paths
         # Saved this way, they make autograd refuse a backward pass after an in-place change.
-        ctx.save_for_backward(parameters, trace.money, trace.deviations.detach(), trace.record)
+        ctx.save_for_backward(parameters, trace.money, trace.totals.detach(), trace.record)
         ctx.mark_non_differentiable(benchmark)
         ctx.set_materialize_grads(False)
-        return wealth, benchmark, trace.deviations, wealth[-1]
+        return wealth, benchmark, trace.totals[:DEVIATIONS], wealth[-1]
 
     @staticmethod
     def backward(ctx: Any, *d_fund: Tensor | None) -> tuple[Tensor, None, None]:

@@ -89,10 +89,6 @@ def limited(calendar: Floats, lows: Floats, highs: Floats) -> Floats:
     return calendar
 
 
-def for_features(calendar: Floats, features: int) -> Floats:
-    return calendar[:, : FEATURE_LIMITS + 2 * features]
-
-
 def rows_at(calendar: Floats, times: Floats, asked: Floats, slack: float) -> Floats:
     """Rows for any times: scales are interpolated, and limits are those of the next date."""
     rows = calendar[np.searchsorted(times[:-1], asked - slack)]

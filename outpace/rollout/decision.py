@@ -3,15 +3,24 @@
 from outpace.compute.jit import stage
 from outpace.compute.lanes import Lanes, filled, maximum, minimum, where
 from outpace.compute.rows import Rows
+from outpace.compute.vectors import clear_rows
+from outpace.rollout.bands import (
+    band_widths,
+    return_to_bands,
+    return_to_bands_adjoint,
+    trade_to_bands,
+    trade_to_bands_adjoint,
+    widen,
+    widen_adjoint,
+)
 from outpace.rollout.heads import activate, activate_adjoint, cap_leverage, cap_leverage_adjoint
-from outpace.rollout.layers import LOG2_E, feed_forward, feed_forward_adjoint, logistic
+from outpace.rollout.layers import feed_forward, feed_forward_adjoint
 from outpace.rollout.layout import (
     CLOCK,
     FEATURE_LIMITS,
     FIXED_TARGET,
     GAP,
     GAP_SCALE,
-    HOLDING_SCALE,
     LEVEL,
     LEVEL_SCALE,
     STATE_FEATURES,
@@ -20,7 +29,7 @@ from outpace.rollout.layout import (
     USUAL_LEVEL,
 )
 from outpace.rollout.limits import pull_inside, pull_inside_adjoint
-from outpace.rollout.records import Network, Scratch
+from outpace.rollout.records import Network, Scratch, has_limits
 
 _SMALLEST_TARGET = 1e-12  # The benchmark can be ruined too.
 
@@ -42,21 +51,12 @@ def observe(
     features[GAP], features[LEVEL] = _held(date, GAP, gap), _held(date, LEVEL, level)
     for signal in range(network.signals):
         features[STATE_FEATURES + signal] = _held(date, STATE_FEATURES + signal, signals[signal])
-    if network.sees_holdings:
-        for asset in range(network.assets):
-            feature = STATE_FEATURES + network.signals + asset
-            features[feature] = _held(date, feature, scratch.holdings[asset] * HOLDING_SCALE)
     return where(features[GAP] == gap, per_target * date[GAP_SCALE], 0.0)
 
 
 @stage
-def observe_adjoint(network: Network, scratch: Scratch, d_scratch: Scratch, slope: Lanes) -> Lanes:
-    """Adds to the holdings' derivatives, and returns that of wealth."""
-    if network.sees_holdings:
-        for asset in range(network.assets):
-            feature = STATE_FEATURES + network.signals + asset
-            free = scratch.units[feature] == scratch.holdings[asset] * HOLDING_SCALE
-            d_scratch.holdings[asset] += where(free, d_scratch.units[feature] * HOLDING_SCALE, 0.0)
+def observe_adjoint(d_scratch: Scratch, slope: Lanes) -> Lanes:
+    """The derivative for wealth."""
     return d_scratch.units[GAP] * slope
 
 
@@ -67,64 +67,76 @@ def _held(date: Rows, feature: int, value: Lanes) -> Lanes:
 
 
 @stage
-def blend(network: Network, scratch: Scratch) -> None:
-    """Stays part of the way with the holdings, by the sigmoid of the last output."""
-    last = network.sizes[network.depth] - 1
-    stay = logistic(scratch.outputs[last] * -LOG2_E)
-    scratch.outputs[last], invested = stay, _invested(network, scratch)
-    for asset in range(network.assets):
-        aim = scratch.aims[asset]
-        scratch.blended[asset] = aim + stay * (scratch.holdings[asset] - invested * aim)
-
-
-@stage
-def blend_adjoint(network: Network, scratch: Scratch, d_scratch: Scratch) -> None:
-    last = network.sizes[network.depth] - 1
-    stay, invested = scratch.outputs[last], _invested(network, scratch)
-    d_stay = filled(stay, 0.0)
-    for asset in range(network.assets):
-        d_blended = d_scratch.weights[asset]
-        d_stay += d_blended * (scratch.holdings[asset] - invested * scratch.aims[asset])
-        d_scratch.holdings[asset] += d_blended * stay
-        d_scratch.weights[asset] = d_blended * (1.0 - stay * invested)
-    d_scratch.outputs[last] = d_stay * stay * (1.0 - stay)
-
-
-@stage
-def _invested(network: Network, scratch: Scratch) -> Lanes:
-    """1, or 0 for a fund that is all in cash. It is constant, and so has no derivative."""
-    total = filled(scratch.holdings, 0.0)
-    for asset in range(network.assets):
-        total += scratch.holdings[asset]
-    return total
-
-
-@stage
-def decide(network: Network, scratch: Scratch, hidden_known: bool) -> Lanes:
-    """From the features to the weights (3.8). Returns the short total before the cap."""
+def propose(network: Network, scratch: Scratch, hidden_known: bool) -> None:
+    """From the features to weights that sum to 1, before the limits."""
     feed_forward(network, scratch.units, hidden_known)
-    activate(network, scratch.outputs, scratch.aims)
-    if network.sees_holdings:
-        blend(network, scratch)
-    short = filled(scratch.units, 0.0)
+    activate(network, scratch.outputs, scratch.proposed)
+
+
+@stage
+def propose_adjoint(
+    network: Network, d_parameters: Rows, scratch: Scratch, d_scratch: Scratch
+) -> None:
+    """From `d_scratch.aims`, which `settle_adjoint` has carried back through the limits."""
+    activate_adjoint(network, scratch.outputs, d_scratch.outputs, scratch.proposed, d_scratch.aims)
+    feed_forward_adjoint(network, d_parameters, scratch.units, d_scratch.units)
+
+
+@stage
+def settle(network: Network, scratch: Scratch, owned: Lanes) -> tuple[Lanes, Lanes]:
+    """From the proposal to the weights to hold (3.8). `owned` is the holdings' share of the fund.
+
+    Returns the short totals before the cap, of the aims and of the banded holdings.
+    """
+    short = banded_short = _limit(network, scratch.proposed, scratch.offsets, scratch.aims)
+    if network.banded:
+        widen(network, scratch)
+        trade_to_bands(network, scratch, owned)
+    if network.banded and has_limits(network):
+        banded_short = _limit(network, scratch.banded, scratch.band_offsets, scratch.limited)
+        return_to_bands(network, scratch)
+    return short, banded_short
+
+
+@stage
+def settle_adjoint(
+    network: Network,
+    scratch: Scratch,
+    d_scratch: Scratch,
+    owned: Lanes,
+    shorts: tuple[Lanes, Lanes],
+) -> Lanes:
+    """Takes `d_scratch.weights` back to the proposal's and the holdings'. Returns `owned`'s."""
+    d_owned = filled(owned, 0.0)
+    if network.banded and has_limits(network):
+        return_to_bands_adjoint(network, scratch, d_scratch)
+        _limit_adjoint(network, scratch.banded, scratch.band_offsets, d_scratch.weights, shorts[1])
+    elif network.banded:
+        clear_rows(d_scratch.aims, network.assets)
+        clear_rows(band_widths(network, d_scratch), network.assets)
+    if network.banded:
+        d_owned = trade_to_bands_adjoint(network, scratch, d_scratch, owned)
+        widen_adjoint(network, scratch, d_scratch)
+    _limit_adjoint(network, scratch.proposed, scratch.offsets, d_scratch.aims, shorts[0])
+    return d_owned
+
+
+@stage
+def _limit(network: Network, proposed: Rows, offsets: Rows, weights: Rows) -> Lanes:
+    """The leverage cap, then bounds and groups. Returns the short total before the cap."""
+    short = filled(proposed, 0.0)
     if network.max_short > 0:
-        short = cap_leverage(scratch.blended, network.assets, network.max_short)
+        short = cap_leverage(proposed, network.assets, network.max_short)
     if network.equalities >= 0:
-        pull_inside(network, scratch.blended, scratch.offsets, scratch.weights)
+        pull_inside(network, proposed, offsets, weights)
     return short
 
 
 @stage
-def decide_adjoint(
-    network: Network, d_parameters: Rows, scratch: Scratch, d_scratch: Scratch, short: Lanes
+def _limit_adjoint(
+    network: Network, proposed: Rows, offsets: Rows, d_weights: Rows, short: Lanes
 ) -> None:
-    """`d_scratch.weights` is carried back in place through each stage."""
-    d_weights = d_scratch.weights
     if network.equalities >= 0:
-        pull_inside_adjoint(network, scratch.offsets, d_weights)
+        pull_inside_adjoint(network, offsets, d_weights)
     if network.max_short > 0:
-        cap_leverage_adjoint(scratch.blended, d_weights, network.assets, network.max_short, short)
-    if network.sees_holdings:
-        blend_adjoint(network, scratch, d_scratch)
-    activate_adjoint(network, scratch.outputs, d_scratch.outputs, scratch.aims, d_weights)
-    feed_forward_adjoint(network, d_parameters, scratch.units, d_scratch.units)
+        cap_leverage_adjoint(proposed, d_weights, network.assets, network.max_short, short)

@@ -11,10 +11,10 @@ from outpace.compute.lanes import Lanes, filled, where
 from outpace.compute.rows import Rows, prefetch, skip
 from outpace.compute.vectors import clear_rows, copy_rows
 from outpace.compute.work_items import DateRows
-from outpace.mandate.fund import BENCHMARK_DEVIATIONS, DEVIATIONS
+from outpace.mandate.fund import BENCHMARK_DEVIATIONS
 from outpace.rollout.cash_flow import receive
 from outpace.rollout.deviations import add_deviation, deviation_adjoint
-from outpace.rollout.layout import Detail
+from outpace.rollout.layout import INITIAL_WEIGHT, TOTALS, TRADED, Detail
 from outpace.rollout.money import amount_traded, drift, grow
 from outpace.rollout.records import (
     Account,
@@ -24,8 +24,10 @@ from outpace.rollout.records import (
     calendar_width,
     carve_scratch,
     channels,
+    table_row,
 )
 from outpace.rollout.step import Step, holdings_matter, take_step, take_step_adjoint
+from outpace.rollout.turnover import add_turnover
 
 _EVERYTHING = int(Detail.EVERYTHING)
 
@@ -49,21 +51,23 @@ class Tile(NamedTuple):
 
 @stage
 def run_forward(
-    network: Network, account: Account, tile: Tile, detail: int, deviations: DateRows, memory: Rows
+    network: Network, account: Account, tile: Tile, detail: int, sums: DateRows, memory: Rows
 ) -> None:
-    """Equations 5.6 to 5.10: fills the wealth paths, the deviations and the record."""
+    """Equations 5.6 to 5.10: fills the wealth paths, the totals and the record."""
     scratch, totals = carve_scratch(memory, network)
     assets, wealths, benchmarks = network.assets, tile.wealths, tile.benchmarks
     wealth = benchmark = filled(memory, account.opening)
     wealths.rows[0], benchmarks.rows[0] = wealth, benchmark
-    clear_rows(scratch.holdings, assets)
-    clear_rows(totals, DEVIATIONS)
+    _recall_holdings(network, tile, 0, scratch.holdings)
+    clear_rows(totals, TOTALS)
     for index in range(tile.steps):
         # These rows lie too far apart for the processor to see the next one coming.
         prefetch(wealths.rows, (index + 1) * wealths.stride)
         prefetch(benchmarks.rows, (index + 1) * benchmarks.stride)
         date, next_date, period = _inputs(network, tile, index)
         step = take_step(network, account, date, period, wealth, benchmark, scratch, False)
+        if account.counts_trades:
+            add_turnover(network, scratch, date, step.owned, step.cash, totals)
         if detail == _EVERYTHING:
             _record_decision(network, scratch, wealth, step, _record(tile, index))
         if detail == _EVERYTHING or holdings_matter(network, account):
@@ -75,8 +79,8 @@ def run_forward(
         benchmarks.rows[(index + 1) * benchmarks.stride] = benchmark
         add_deviation(date, next_date, wealth, benchmark, totals)
         add_deviation(date, next_date, benchmark, benchmark, skip(totals, BENCHMARK_DEVIATIONS))
-    for row in range(DEVIATIONS):
-        deviations.rows[row * deviations.stride] = totals[row]
+    for row in range(TOTALS):
+        sums.rows[row * sums.stride] = totals[row]
 
 
 @stage
@@ -95,12 +99,13 @@ def run_backward(
     hidden_known = tile.hidden_kept > 0
     clear_rows(d_scratch.holdings, network.assets)
     for row in range(BENCHMARK_DEVIATIONS):
-        d_totals[row] = _at(d_outputs.deviations, row)
+        d_totals[row] = _at(d_outputs.totals, row)
+    d_totals[TRADED] = _at(d_outputs.totals, TRADED if account.counts_trades else 0)
     for index in range(tile.steps - 1, -1, -1):
         for each in wealths, benchmarks, d_outputs.wealth:
             prefetch(each.rows, max(index - 1, 0) * each.stride)
         if holdings_matter(network, account):
-            _recall_holdings(tile, index, scratch.holdings, network.assets)
+            _recall_holdings(network, tile, index, scratch.holdings)
         copy_rows(_kept_hidden(tile, index), _hidden(network, scratch), tile.hidden_kept)
         date, next_date, period = _inputs(network, tile, index)
         wealth, benchmark = _at(wealths, index), _at(benchmarks, index)
@@ -110,16 +115,26 @@ def run_backward(
             date, next_date, step.grown, _at(benchmarks, index + 1), d_totals
         )
         d_wealth = take_step_adjoint(
-            network, account, date, period, wealth, step, d_wealth, scratch, d_scratch, d_parameters
+            network,
+            account,
+            date,
+            period,
+            wealth,
+            step,
+            d_wealth,
+            d_totals[TRADED],
+            scratch,
+            d_scratch,
+            d_parameters,
         )
 
 
 @stage
-def _recall_holdings(tile: Tile, index: int, holdings: Rows, assets: int) -> None:
+def _recall_holdings(network: Network, tile: Tile, index: int, holdings: Rows) -> None:
     if index:
-        copy_rows(_record(tile, index - 1), holdings, assets)
+        copy_rows(_record(tile, index - 1), holdings, network.assets)
     else:
-        clear_rows(holdings, assets)
+        copy_rows(table_row(network, INITIAL_WEIGHT), holdings, network.assets)
 
 
 @stage

@@ -49,7 +49,7 @@ def feed_forward(network: Network, units: Rows, hidden_known: bool) -> None:
 def feed_forward_adjoint(network: Network, d_parameters: Rows, units: Rows, d_units: Rows) -> None:
     """Takes the outputs' rows of `d_units` back to the features', and adds to `d_parameters`.
 
-    Of the features, only the gap and the holdings depend on the policy and need a derivative.
+    Of the features, only the gap depends on the policy and needs a derivative.
     """
     sizes, entry, unit = network.sizes, 0, 0
     for layer in range(network.depth):
@@ -62,7 +62,7 @@ def feed_forward_adjoint(network: Network, d_parameters: Rows, units: Rows, d_un
         inputs, d_inputs = skip(units, unit), skip(d_units, unit)
         d_outputs = skip(d_inputs, width)
         first = 0 if layer else GAP
-        stop = width if layer or network.sees_holdings else GAP + 1
+        stop = width if layer else GAP + 1
         matrix = layer_matrix(skip(network.parameters, entry), height, width)
         multiply(transposed(matrix, first, stop), d_outputs, skip(d_inputs, first))
         add_outer_product(layer_matrix(skip(d_parameters, entry), height, width), d_outputs, inputs)

@@ -9,14 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outpace.arrays import Floats
+from outpace.mandate.fund import DEVIATIONS
 from outpace.mandate.region import Region
 
 STATE_FEATURES = 3
 TIME, GAP, LEVEL = range(STATE_FEATURES)
-"""The network's first inputs. Signals follow, and then the holdings if it sees them."""
+"""The network's first inputs. Signals follow, and then the holdings if it blends."""
 
 HOLDING_SCALE = 4.0
-"""A holding enters the network as its weight times this."""
+"""A holding enters a network that blends as its weight times this."""
+
+NARROWEST_BAND = 1e-4
+"""Far above float32's rounding of a weight. Stored policies depend on this value."""
+
+# Rows of a forward pass's totals, after the deviations. They are 0 unless it counts trades.
+TRADED, FUNDED_YEARS, TOTALS = range(DEVIATIONS, DEVIATIONS + 3)
 
 # Columns of the calendar, which has one row a date. From FEATURE_LIMITS on, it holds a low and a
 # high for each feature. See `decision.observe` and `money` for their use.
@@ -25,7 +32,8 @@ FLOW, RUIN_LEVEL, YEARS, FEATURE_LIMITS = range(6, 10)
 
 # Rows of the asset table, which has one column an asset. From MATRICES on, it holds a `Region`'s
 # equalities and then its walls.
-TRADING_RATE, BORROW_RATE, LOWER, UPPER, ANCHOR, PER_FALL, PER_RISE, MATRICES = range(8)
+TRADING_RATE, BORROW_RATE, LOWER, UPPER, ANCHOR, PER_FALL, PER_RISE, INITIAL_WEIGHT = range(8)
+MATRICES = 8
 
 ALPHA_MARGIN = 0.05
 """How far the bounded mapping reaches past the feasible weights: alpha - p_max in Remark 3.1.
@@ -69,8 +77,13 @@ class Architecture:
     """A network's shape, and the limits that its weights obey.
 
     Its parameters are one flat vector: for each layer a row-major (outputs, inputs + 1) matrix
-    whose last column is the bias. One that sees its holdings has a last output for how far to
-    stay with them.
+    whose last column is the bias.
+
+    Attributes:
+        banded: It trades only to the edge of a band about each weight. Its last outputs, one for
+            each asset, set their widths.
+        blends: It takes the holdings as inputs, and has a last output for how far to stay with
+            them. Policies that 0.2.1 trained with trading costs do; none is trained now.
     """
 
     assets: int
@@ -78,8 +91,9 @@ class Architecture:
     head: Head
     max_long: float = 1.0
     signals: int = 0
-    sees_holdings: bool = False
+    banded: bool = False
     region: Region | None = None
+    blends: bool = False
 
     @classmethod
     def of_policy(
@@ -88,22 +102,24 @@ class Architecture:
         hidden: tuple[int, ...],
         max_long: float,
         signals: int = 0,
-        sees_holdings: bool = False,
+        banded: bool = False,
         region: Region | None = None,
     ) -> "Architecture":
         """With no further limits: the RCNN where shorts are possible, else the softmax network."""
         shorts = max_long > 1 and assets > 1
         head = Head.BOXED if region else Head.RELAXED if shorts else Head.SOFTMAX
-        return cls(assets, hidden, head, max_long, signals, sees_holdings, region)
+        return cls(assets, hidden, head, max_long, signals, banded, region)
 
     @property
     def features(self) -> int:
-        return STATE_FEATURES + self.signals + self.assets * self.sees_holdings
+        return STATE_FEATURES + self.signals + self.assets * self.blends
 
     @cached_property
     def sizes(self) -> NDArray[np.int64]:
         """Units in each layer, from the features to the outputs."""
-        outputs = self.assets - (self.head is Head.RELAXED) + self.sees_holdings
+        outputs = (
+            self.assets - (self.head is Head.RELAXED) + self.assets * self.banded + self.blends
+        )
         return np.array([self.features, *self.hidden, outputs], dtype=np.int64)
 
     @cached_property

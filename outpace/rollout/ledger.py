@@ -129,7 +129,7 @@ def _advance(
 ) -> None:
     assets = returns.shape[1]
     network = as_network(table, no_layers, table, shape)
-    account = Account(0.0, management, 1, 1)
+    account = Account(0.0, management, 1, 1, 0)
     scratch, since_trade = carve_scratch(numbers(memory), network)
     for path in range(len(rows)):
         wealth, invested, charged, periods = wealths[path], 0.0, 0.0, 0

@@ -6,6 +6,22 @@ from outpace.compute.rows import Rows
 from outpace.rollout.layout import BORROW_RATE, TRADING_RATE, YEARS
 from outpace.rollout.records import Account, Network, Scratch, table_row
 
+_NO_TRADE = 1e-6
+"""As a share of wealth. A holding that is left alone pays its part of the costs, so is a sale."""
+
+
+@stage
+def owned_share(wealth: Lanes, cash: Lanes) -> Lanes:
+    """The holdings as a share of `cash`, the wealth after the cash flow; 0 with no money."""
+    return where(cash > 0.0, wealth / cash, 0.0)
+
+
+@stage
+def owned_share_adjoint(owned: Lanes, cash: Lanes, d_owned: Lanes) -> tuple[Lanes, Lanes]:
+    """The derivatives for wealth and for cash."""
+    d_wealth = where(cash > 0.0, d_owned / cash, 0.0)
+    return d_wealth, 0.0 - d_wealth * owned
+
 
 @stage
 def trade(network: Network, scratch: Scratch, wealth: Lanes, cash: Lanes) -> tuple[Lanes, Lanes]:
@@ -57,7 +73,7 @@ def _signed_rate(
     network: Network, scratch: Scratch, asset: int, wealth: Lanes, cash: Lanes
 ) -> Lanes:
     rate = table_row(network, TRADING_RATE)[asset]
-    buys = scratch.weights[asset] * cash > scratch.holdings[asset] * wealth
+    buys = (scratch.weights[asset] - _NO_TRADE) * cash > scratch.holdings[asset] * wealth
     return where(buys, filled(cash, rate), -rate)
 
 

@@ -1,7 +1,7 @@
 """The forward and the backward pass, on the device and at the precision of the paths."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -13,9 +13,8 @@ from outpace.arrays import Floats
 from outpace.compute.launch import large_empty, launch, launcher_for, scratch_memory
 from outpace.compute.tiles import LANES, tiles_for
 from outpace.mandate.costs import CostRates
-from outpace.mandate.fund import BENCHMARK_DEVIATIONS, DEVIATIONS
 from outpace.rollout.arguments import asset_table, check_fit, scratch_rows, shape_of
-from outpace.rollout.layout import Architecture, Detail, Pass
+from outpace.rollout.layout import FUNDED_YEARS, TOTALS, TRADED, Architecture, Detail, Pass
 from outpace.rollout.program import roll_tile
 from outpace.rollout.records import Account, OutputGradients, channels
 from outpace.rollout.traces import Recording, Trace
@@ -31,20 +30,25 @@ class Rollout:
     among the sets of paths, and likewise among `funds`.
 
     Attributes:
-        funds: For a `stack`, the rollouts whose calendars and costs are used.
+        initial_weights: What the opening wealth is held in; 0 is cash.
+        max_turnover: The budget that training keeps to. The kernel does not enforce it.
+        funds: For a `stack`, the rollouts whose calendars, costs and initial weights are used.
+        counts_trades: Whether the totals include the turnover.
     """
 
     architecture: Architecture
     calendar: Floats
     costs: CostRates = field(default_factory=CostRates)
     opening: float = 1.0
+    initial_weights: Floats | float = 0.0
+    max_turnover: float | None = None
     funds: Sequence["Rollout"] = ()
+    counts_trades: bool = False
 
     @classmethod
     def stack(cls, funds: Sequence["Rollout"]) -> "Rollout":
         """One rollout for funds that differ only in their calendars and the order of assets."""
-        first = funds[0]
-        return cls(first.architecture, first.calendar, first.costs, first.opening, funds)
+        return replace(funds[0], funds=funds)
 
     def forward(self, parameters: Tensor, paths: Paths, detail: Detail = Detail.NOTHING) -> Trace:
         """Simulates wealth along `paths`, and records as much as `detail` asks for."""
@@ -64,6 +68,23 @@ class Rollout:
 
         The derivative of such a loss is known beforehand, so both passes fit in one launch.
         """
+        totals, gradient = self._both_passes(parameters, paths, range(rows))
+        return totals[:rows].sum((0, -1), dtype=torch.float64) / paths.count, gradient
+
+    def turnover(self, parameters: Tensor, paths: Paths) -> Tensor:
+        """(2, policies): the shares of wealth traded and the years with money, over all paths."""
+        totals = self._counting.forward(parameters, paths).totals[TRADED:]
+        return by_policy(totals, parameters, paths.count).sum(-1, dtype=torch.float64)
+
+    def turnover_and_gradient(self, parameters: Tensor, paths: Paths) -> tuple[Tensor, Tensor]:
+        """Purchases plus sales in a year, as a multiple of wealth, and the gradient of that."""
+        rows = range(TRADED, TRADED + 1)
+        totals, gradient = self._counting._both_passes(parameters, paths, rows)
+        years = totals[FUNDED_YEARS].mean(-1)
+        return totals[TRADED].mean(-1) / years, gradient / years[..., None]
+
+    def _both_passes(self, parameters: Tensor, paths: Paths, rows: range) -> tuple[Tensor, Tensor]:
+        """The totals by policy and path, and the gradient of the mean of their `rows`, added up."""
         returns, launcher = paths.returns, launcher_for(paths.returns)
         room = sum(self.architecture.hidden) * returns.shape[1] <= launcher.HIDDEN_ROWS
         detail, policies = Detail.HIDDEN if room else Detail.HOLDINGS, _policies(parameters)
@@ -71,10 +92,9 @@ class Rollout:
         trace = self._empty_trace(returns, detail, items, launcher.slots(items))
         shares = _shares(rows, policies, paths.count, returns.dtype, returns.device)
         gradient = self._launch(
-            Pass.BOTH, detail, parameters, paths, trace, OutputGradients(deviations=shares)
+            Pass.BOTH, detail, parameters, paths, trace, OutputGradients(totals=shares)
         )
-        deviations = by_policy(trace.deviations[:rows], parameters, paths.count)
-        return deviations.sum((0, -1), dtype=torch.float64) / paths.count, gradient
+        return by_policy(trace.totals, parameters, paths.count), gradient
 
     def recording(self, parameters: Tensor, paths: Paths) -> Recording:
         """A forward pass of one policy that keeps every decision."""
@@ -83,12 +103,14 @@ class Rollout:
 
     def _empty_trace(self, returns: Tensor, detail: Detail, items: int, records: int) -> Trace:
         steps, network = returns.shape[1], self.architecture
-        holdings = network.assets * (self._account.pays_trading or network.sees_holdings)
+        holdings = network.assets * (
+            self._account.pays_trading or self.counts_trades or network.banded
+        )
         everything = channels(network.assets, network.features).width
         width = (0, holdings, holdings + sum(network.hidden), everything)[detail]
         return Trace(
             large_empty(returns, 2, steps + 1, items * LANES),
-            returns.new_empty(DEVIATIONS, items * LANES),
+            returns.new_empty(TOTALS, items * LANES),
             large_empty(returns, records, steps, width, LANES),
         )
 
@@ -124,9 +146,9 @@ class Rollout:
             terms,
             (int(direction), int(detail), hidden_kept, paths.tiles),
             trace.money,
-            trace.deviations,
+            trace.totals,
             trace.record,
-            scratch_memory(sums, 2 * scratch_rows(network) + DEVIATIONS),
+            scratch_memory(sums, 2 * scratch_rows(network) + TOTALS),
             *(nothing if each is None else each.contiguous() for each in d_outputs),
         )
         if not entries:
@@ -144,7 +166,7 @@ class Rollout:
             tables, calendars = (
                 view(torch.tensor(np.stack(each)).to(returns).contiguous())
                 for each in (
-                    [asset_table(network, fund.costs) for fund in funds],
+                    [asset_table(network, fund.costs, fund.initial_weights) for fund in funds],
                     [fund.calendar for fund in funds],
                 )
             )
@@ -157,9 +179,15 @@ class Rollout:
         return {}
 
     @cached_property
+    def _counting(self) -> "Rollout":
+        return replace(self, counts_trades=True)
+
+    @cached_property
     def _account(self) -> Account:
         pays = (int(np.any(rates)) for rates in (self.costs.trading, self.costs.borrow))
-        return Account(float(self.opening), float(self.costs.management), *pays)
+        return Account(
+            float(self.opening), float(self.costs.management), *pays, int(self.counts_trades)
+        )
 
 
 def by_policy(output: Tensor, parameters: Tensor, count: int) -> Tensor:
@@ -174,10 +202,10 @@ def _policies(parameters: Tensor) -> int:
 
 @lru_cache(8)
 def _shares(
-    rows: int, policies: int, count: int, dtype: torch.dtype, device: torch.device
+    rows: range, policies: int, count: int, dtype: torch.dtype, device: torch.device
 ) -> Tensor:
-    """d mean / d deviations, where the first `rows` count. It is cached: do not write to it."""
-    shape = BENCHMARK_DEVIATIONS, policies, tiles_for(count) * LANES
+    """d mean / d totals, where only `rows` count. It is cached: do not write to it."""
+    shape = TOTALS, policies, tiles_for(count) * LANES
     shares = torch.zeros(shape, dtype=dtype, device=device)
-    shares[:rows, :, :count] = 1 / count
+    shares[rows.start : rows.stop, :, :count] = 1 / count
     return shares.flatten(1)

@@ -24,11 +24,11 @@ def roll_tile(
     terms: Any,
     task: tuple[int, int, int, int],
     money: Floats,
-    deviations: Floats,
+    totals: Floats,
     record: Floats,
     memory: Floats,
     d_wealth: Floats,
-    d_deviations: Floats,
+    d_totals: Floats,
     d_final: Floats,
 ) -> None:
     """One program for both passes, so that neither is compiled twice.
@@ -53,11 +53,11 @@ def roll_tile(
     )
     scratch = own_memory(memory, item)
     if direction != _BACKWARD:
-        run_forward(network, account, tile, detail, date_rows(deviations, item), scratch)
+        run_forward(network, account, tile, detail, date_rows(totals, item), scratch)
     if direction != _FORWARD:
         d_parameters = sum_rows(sums[item.tile], item.lane)
         clear_rows(d_parameters, parameters.shape[1])
         d_outputs = OutputGradients(
-            date_rows(d_wealth, item), date_rows(d_deviations, item), date_rows(d_final, item)
+            date_rows(d_wealth, item), date_rows(d_totals, item), date_rows(d_final, item)
         )
         run_backward(network, account, tile, d_outputs, d_parameters, scratch)

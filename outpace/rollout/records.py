@@ -18,32 +18,39 @@ class Network(NamedTuple):
     assets: int
     max_short: float
     signals: int
-    sees_holdings: int
+    banded: int
     equalities: int
     walls: int
 
 
 class Account(NamedTuple):
-    """Opening wealth, the yearly management fee, and which of the table's rates are in use."""
+    """Opening wealth, the yearly management fee, and which parts of the accounts are kept."""
 
     opening: float
     management: float
     pays_trading: int
     pays_borrow: int
+    counts_trades: int
 
 
 class Scratch(NamedTuple):
     """The values of one step, or their derivatives. `outputs` is the tail of `units`.
 
-    Weights pass from `aims` through `blended` and `offsets` to `weights`. Where a stage is not in
-    use, its result is the same rows as its input.
+    The limits take `proposed` through `offsets` to `aims`. With bands, the holdings' offsets from
+    those are `clipped` and give `banded`, which the limits take through `band_offsets` to
+    `limited`, and that becomes `weights`.
+    Where a stage is not in use, its result is the same rows as its input.
     """
 
     units: Rows
     outputs: Rows
-    aims: Rows
-    blended: Rows
+    proposed: Rows
     offsets: Rows
+    aims: Rows
+    clipped: Rows
+    banded: Rows
+    band_offsets: Rows
+    limited: Rows
     weights: Rows
     holdings: Rows
 
@@ -55,7 +62,7 @@ class OutputGradients(NamedTuple):
     """
 
     wealth: Any = None
-    deviations: Any = None
+    totals: Any = None
     final: Any = None
 
 
@@ -80,7 +87,7 @@ def channels(assets: int, features: int) -> Channels:
     return Channels(0, assets, 2 * assets, traded, traded + 1, traded + 2)
 
 
-ASSET_ROWS = 5
+ASSET_ROWS = 9
 """How many fields of `Scratch` have a row for each asset."""
 
 
@@ -90,13 +97,34 @@ def carve_scratch(memory: Rows, network: Network) -> tuple[Scratch, Rows]:
     outputs, assets = memory, network.assets
     for layer in range(network.depth):
         outputs = skip(outputs, network.sizes[layer])
-    aims = skip(outputs, network.sizes[network.depth])
-    blended = skip(aims, assets if network.sees_holdings else 0)
-    offsets = skip(blended, assets if network.equalities >= 0 else 0)
-    weights = skip(offsets, assets if network.equalities >= 0 else 0)
+    limits, bands = assets * (network.equalities >= 0), assets * network.banded
+    proposed = skip(outputs, network.sizes[network.depth])
+    offsets, aims = skip(proposed, limits), skip(proposed, 2 * limits)
+    clipped, banded = skip(aims, bands), skip(aims, 2 * bands)
+    band_offsets = skip(banded, limits * network.banded)
+    limited = skip(band_offsets, limits * network.banded)
+    weights = skip(limited, bands * has_limits(network))
     holdings = skip(weights, assets)
-    scratch = Scratch(memory, outputs, aims, blended, offsets, weights, holdings)
+    scratch = Scratch(
+        memory,
+        outputs,
+        proposed,
+        offsets,
+        aims,
+        clipped,
+        banded,
+        band_offsets,
+        limited,
+        weights,
+        holdings,
+    )
     return scratch, skip(holdings, assets)
+
+
+@stage
+def has_limits(network: Network) -> bool:
+    """Whether there is a leverage cap to apply, or a region."""
+    return network.max_short > 0 or network.equalities >= 0
 
 
 @stage

@@ -15,12 +15,12 @@ class Trace:
 
     Attributes:
         money: (2, steps + 1, paths): wealth, and the benchmark's.
-        deviations: (DEVIATIONS, paths); see `Fund.deviations`.
+        totals: (TOTALS, paths): the rows of `Fund.deviations`, and then those of the turnover.
         record: (tiles, steps, rows, LANES); see `layout.Detail`.
     """
 
     money: Tensor
-    deviations: Tensor
+    totals: Tensor
     record: Tensor
 
 

@@ -1,6 +1,6 @@
 """Signals: figures known before a period, which the policy sees beside its own state."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from outpace.arrays import Floats
 from outpace.data.panel import Panel
-from outpace.errors import InvalidRequestError, name_some, require_among
+from outpace.errors import InvalidRequestError, name_some
 from outpace.specs.rcnn import BuiltInSignal
 
 VOLATILITY_HALF_LIFE = 0.25
@@ -87,18 +87,6 @@ class Signals:
             past.require_no_gaps()
             parts.append(self._from_returns(past.returns, panel.periods_per_year))
         return np.hstack(parts)
-
-    def from_past(self, past: Mapping[str, Sequence[float]], frequency: float) -> dict[str, float]:
-        """The built-in signals after these returns, which are by asset and oldest first."""
-        require_among(past, self.assets, "the policy's assets", "/past_returns")
-        year = _year(frequency)
-        if short := [name for name in self.assets if len(past.get(name, ())) < year]:
-            raise InvalidRequestError(
-                f"Give the last {year} returns, oldest first, of {name_some(short)}.",
-                "/past_returns",
-            )
-        returns = np.transpose([past[name][-year:] for name in self.assets])
-        return dict(zip(self.built_in, self._from_returns(returns, frequency)[0], strict=True))
 
     def _from_returns(self, returns: Floats, frequency: float) -> Floats:
         years = np.lib.stride_tricks.sliding_window_view(returns.mean(axis=1), _year(frequency))

@@ -26,7 +26,7 @@ class Group(Spec):
 
 
 class Constraints(Spec):
-    """They hold at every rebalancing date, at every state."""
+    """Those on the weights hold at every rebalancing date, at every state."""
 
     max_long: float = Field(1, ge=1, le=10)
     """Cap on the sum of long weights (p_max): 1 is long-only, 1.3 is 130/30."""
@@ -38,6 +38,11 @@ class Constraints(Spec):
     """By names of your own."""
     shortable: list[Name] | None = None
     """The assets that may be sold short. By default all, as far as `max_long` allows."""
+    max_turnover: float | None = Field(None, ge=0.01, le=1000)
+    """Limit on the result's `turnover`: yearly purchases plus sales, as a multiple of wealth.
+
+    It is a mean over paths and years, so a single year may trade more.
+    """
 
 
 class Costs(Spec):

@@ -99,3 +99,8 @@ def with_beta(objective: Objective) -> Objective:
     """With its `beta` filled in, where that was left to follow from the other fields."""
     beta = beta_of(objective)
     return objective if beta is None else objective.model_copy(update={"beta": beta})
+
+
+def target_of(objective: Objective) -> float | None:
+    """The fixed amount that the objective aims at, if it has one."""
+    return objective.target if isinstance(objective, Terminal) else None

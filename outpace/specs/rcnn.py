@@ -56,6 +56,8 @@ class RcnnRequest(Labelled):
     """By default 12, or the data's frequency if that is lower. Weights drift in between."""
     initial_wealth: Money = 100
     """Money at the start, in any unit."""
+    initial_weights: Weights | None = None
+    """What the fund holds at the start, by asset, as decimals. By default it starts in cash."""
     cash_flows: CashFlows = CashFlows()
     """Money paid in or taken out."""
     constraints: Constraints = Constraints()
@@ -80,6 +82,8 @@ class RcnnRequest(Labelled):
     """The size of the network."""
     training: Training = Training()
     """How the network is fitted. The defaults need no tuning."""
+    glide_path: bool = False
+    """Also train the best policy that sees time alone, and say what it gives up."""
     holdout_fraction: float = Field(0.3, ge=0, le=0.9)
     """Share kept for a test: the history's last years, or a scenario set's paths. 0 for no test."""
     refits: Annotated[int, Field(ge=0, le=1000), AfterValidator(_none_or_enough)] | None = None

@@ -69,6 +69,34 @@ class Drift(Spec):
     """By how much weight, at the 99th percentile of all steps."""
 
 
+class GoalOdds(Spec):
+    """How one way of investing ends, against a target."""
+
+    probability: float
+    """Share of paths that end at or above the target."""
+    probability_within_5pct: float
+    """Share of paths that end with at least 95% of the target."""
+    mean_shortfall: float
+    """Mean over all paths of the money by which the target is missed, 0 where it is reached."""
+
+
+class Goal(Spec):
+    """The chance of reaching the objective's fixed `target`."""
+
+    target: float
+    """The wealth to reach at the horizon, in money."""
+    paid_in: float
+    """The initial wealth plus all contributions, in money."""
+    paid_out: float
+    """All planned withdrawals, in money."""
+    policy: GoalOdds
+    """For the trained policy."""
+    benchmark: GoalOdds
+    """For holding the benchmark."""
+    constant_mix: GoalOdds
+    """For the best constant weights."""
+
+
 class Evaluation(Spec):
     """A trained policy on fresh paths. A lower objective is always better."""
 
@@ -82,6 +110,10 @@ class Evaluation(Spec):
     """What the best constant weights score, fitted on the same years under the same limits."""
     constant_mix_weights: dict[str, float]
     """Those weights, as decimals."""
+    constant_mix_bands: dict[str, float] | None = None
+    """How far each may drift before it is traded, where rebalancing would break `max_turnover`."""
+    constant_mix_turnover: float | None = None
+    """The constant mix's turnover; null without `max_turnover`."""
     median_annual_return: float
     """Time-weighted, after costs."""
     benchmark_median_annual_return: float
@@ -103,7 +135,7 @@ class Evaluation(Spec):
     mean_terminal_wealth: float
     """Mean over the paths of wealth at the horizon, in money."""
     turnover: float
-    """Purchases plus sales in a year, as a multiple of wealth, after the first purchase."""
+    """Purchases plus sales in a year, as a multiple of wealth, but for a first one from cash."""
     cost_drag: float
     """Trading costs and fees in a year, as a share of wealth."""
     drift: Drift
@@ -122,6 +154,8 @@ class Evaluation(Spec):
     """Mean objective on the training batches, over equal stretches of the steps."""
     quantiles: Quantiles
     """Wealth and weights over time."""
+    goal: Goal | None = None
+    """The chance of reaching the target; null unless the objective has a fixed `target`."""
 
 
 class Gain(Spec):
@@ -170,6 +204,27 @@ class Holdout(Evaluation):
     """Over the best constant weights, as a share of their objective."""
 
 
+class GlidePath(Spec):
+    """The best policy that sees time alone, on the paths of `resampled`: not out of sample."""
+
+    policy: str
+    """Its id as a stored policy, which can be asked for weights and backtested."""
+    times: list[float]
+    """Years from the start: the first rebalancing date of each year, and the last of all."""
+    weights: dict[str, list[float]]
+    """By asset, the weight at each of `times`, as a decimal."""
+    bands: dict[str, list[float]] | None
+    """How far each may drift before it is traded, where rebalancing would break `max_turnover`."""
+    objective: float
+    """The request's objective, averaged over the test paths."""
+    turnover: float
+    """Purchases plus sales in a year, as a multiple of wealth."""
+    gives_up: Gain
+    """The full policy's gain over it. The intervals hold simulation error only."""
+    goal: GoalOdds | None
+    """Its chance of reaching the objective's fixed `target`, if there is one."""
+
+
 class RcnnResult(Spec):
     kind: Literal["rcnn"] = "rcnn"
     """`rcnn`: the kind of job that gave this result."""
@@ -180,7 +235,7 @@ class RcnnResult(Spec):
     policy: str
     """Id of the policy trained on all the selected history."""
     opening_weights: dict[str, float]
-    """What to buy at the start, by asset, as decimals."""
+    """What to hold after the first trade, by asset, as decimals."""
     device: Processor = "cpu"
     """Where the job ran."""
     expected_gain: ExpectedGain | None = None
@@ -193,3 +248,5 @@ class RcnnResult(Spec):
     """The same recipe, trained without the last years and tested on paths from those alone."""
     resampled: Evaluation
     """The stored policy on fresh paths from the years it was trained on: not out of sample."""
+    glide_path: GlidePath | None = None
+    """The best policy that sees time alone, if the request asked for it."""

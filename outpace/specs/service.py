@@ -1,6 +1,6 @@
 """The resources of the HTTP service."""
 
-from datetime import datetime
+from datetime import date, datetime
 from enum import StrEnum
 from typing import Generic, Literal, TypeVar
 
@@ -10,7 +10,14 @@ from outpace.errors import Problem
 from outpace.specs.base import Name, Spec, Tags
 from outpace.specs.data import DatasetSummary
 from outpace.specs.kinds import JobRequest
-from outpace.specs.policies import Allocation, ConstantTerms, PayoffTerms, RcnnTerms, State
+from outpace.specs.policies import (
+    Allocation,
+    ConstantTerms,
+    LiveMandate,
+    PayoffTerms,
+    RcnnTerms,
+    State,
+)
 
 Item = TypeVar("Item")
 
@@ -155,6 +162,12 @@ class AllocationRecord(Spec):
     """The request's `initial_wealth`; null if it gave none."""
     past_returns: dict[str, list[float]] | None = None
     """The request's `past_returns`; null if it gave none."""
+    past_dates: list[date] | None = None
+    """The request's `past_dates`; null if it gave none."""
+    mandate: LiveMandate | None = None
+    """The live mandate, if the request had one."""
+    dataset: str | None = None
+    """Id of the data set that gave the past returns, if any did."""
     allocations: list[Allocation]
     """One for each state, in order."""
     code_version: str

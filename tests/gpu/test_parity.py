@@ -34,6 +34,7 @@ def test_the_rollout_and_its_gradient(extras, max_long, hidden, paths):
         assert_close(found[:3], expected[:3], 1e-4)
         assert_close(found[3:], expected[3:], 1e-3)
     assert_close(*case.mean_deviation(2, np.float32, "cuda"), 1e-3)
+    assert_close(*case.turnover(np.float32, "cuda"), 1e-3)
 
 
 @pytest.mark.parametrize(

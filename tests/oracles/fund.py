@@ -8,10 +8,10 @@ import torch
 from tests.oracles import paper
 
 BOX_MARGIN = 0.05
-HOLDING_SCALE = 4
+NARROWEST_BAND = 1e-4
 
 
-def features(date, wealth, benchmark, signals, holdings):
+def features(date, wealth, benchmark, signals):
     """Scaled as docs/policies.md says. `date` is keyed by name."""
     target = (date["target"] * benchmark + date["fixed_target"]).clamp(min=1e-12)
     usual = date["usual_level"]
@@ -20,7 +20,7 @@ def features(date, wealth, benchmark, signals, holdings):
         date["gap_scale"] * (wealth / target - 1),
         date["level_scale"] * (benchmark - usual) / (benchmark + usual),
     ]
-    inputs = torch.cat([torch.stack(state, -1), signals, HOLDING_SCALE * holdings], -1)
+    inputs = torch.cat([torch.stack(state, -1), signals], -1)
     count = inputs.shape[-1]
     held = inputs.clamp(date["low"][:count], date["high"][:count])
     return torch.cat([inputs[..., :1], held[..., 1:]], -1)
@@ -52,28 +52,45 @@ def pulled_inside(weights, region, p_max):
     return anchor + offsets / torch.cat(usages, -1).max(-1, keepdim=True).values
 
 
-def decide(layers, inputs, holdings, p_max, region):
-    """`holdings` is None for a network that does not see them."""
-    outputs = paper.feed_forward(layers, inputs)
-    if holdings is not None:
-        outputs, stay = outputs[:, :-1], torch.sigmoid(outputs[:, -1:])
-    if region:
-        weights = boxed(outputs, region["lower"], region["upper"])
-    else:
-        weights = torch.softmax(outputs, -1) if p_max == 1 else paper.extended(outputs, p_max)
-    if holdings is not None:
-        weights = torch.where(
-            holdings.any(-1, keepdim=True), torch.lerp(weights, holdings, stay), weights
-        )
+def limited(weights, p_max, region):
     if p_max > 1:
         weights = paper.scaled(weights, p_max)
     return pulled_inside(weights, region, p_max) if region else weights
 
 
-def roll_out(policy, returns, benchmark_returns, opening, flows, dt, trading, borrow, management):
-    """`policy(step, wealth, benchmark, holdings)`. Returns the wealth and the benchmark's."""
+def within_bands(aims, widths, holdings, p_max, region):
+    lower, upper = (region["lower"], region["upper"]) if region else (1 - p_max, p_max)
+    offsets = (holdings.clamp(lower, upper) - aims).clamp(-widths, widths)
+    over, under = (torch.relu(side * offsets).sum(-1, keepdim=True) + 1e-12 for side in (1, -1))
+    ratios = torch.where(offsets > 0, under / over, over / under)
+    scales = torch.where((offsets > 0) == (over > under), ratios, 1)
+    offsets = limited(aims + offsets * scales, p_max, region) - aims
+    return aims + offsets / (offsets.abs() / widths).max(-1, keepdim=True).values.clamp(min=1)
+
+
+def decide(layers, inputs, holdings, p_max, region):
+    """`holdings` are shares of the wealth after the cash flow; None for a network with no bands."""
+    outputs = paper.feed_forward(layers, inputs)
+    if holdings is not None:
+        outputs, logits = outputs.tensor_split([-holdings.shape[-1]], -1)
+    if region:
+        weights = boxed(outputs, region["lower"], region["upper"])
+    else:
+        weights = torch.softmax(outputs, -1) if p_max == 1 else paper.extended(outputs, p_max)
+    weights = limited(weights, p_max, region)
+    if holdings is None:
+        return weights
+    widths = NARROWEST_BAND + (2 * p_max - 1) * torch.sigmoid(logits)
+    return within_bands(weights, widths, holdings, p_max, region)
+
+
+def roll_out(
+    policy, returns, benchmark_returns, opening, held, flows, dt, trading, borrow, management
+):
+    """`policy(step, wealth, benchmark, holdings)`. Returns wealth, the benchmark's, turnover."""
     wealth = [torch.full_like(benchmark_returns[0], opening)]
-    benchmark, holdings = wealth.copy(), torch.zeros_like(returns[0])
+    benchmark, holdings = wealth.copy(), torch.zeros_like(returns[0]) + held
+    traded = years = 0
     ruined = torch.zeros(2, len(wealth[0]), dtype=torch.bool)
     funded = opening > 0
     for step, rates in enumerate(returns):
@@ -82,11 +99,12 @@ def roll_out(policy, returns, benchmark_returns, opening, flows, dt, trading, bo
             torch.relu(torch.stack([wealth[-1], benchmark[-1]]) + flows[step]) * ~ruined
         )
         funded = bool(funded or flows[step] > 0)
-        weights, owned = (
-            policy(step, cash, benchmark_cash, holdings),
-            holdings * wealth[-1][:, None],
-        )
-        signed = torch.where(weights * cash[:, None] > owned, trading, -trading)
+        owned = holdings * wealth[-1][:, None]
+        shares = owned / torch.where(cash > 0, cash, torch.inf)[:, None]
+        weights = policy(step, cash, benchmark_cash, shares)
+        traded = traded + ((weights - shares).abs().sum(-1) * shares.any(-1)).sum()
+        years += dt * (cash > 0).sum().item()
+        signed = torch.where((weights - 1e-6) * cash[:, None] > owned, trading, -trading)
         invested = torch.relu(
             (cash + (signed * owned).sum(-1)) / (1 + (signed * weights).sum(-1))
         ) * (cash > 0)
@@ -95,7 +113,7 @@ def roll_out(policy, returns, benchmark_returns, opening, flows, dt, trading, bo
         wealth.append(torch.relu(invested * (grown.sum(-1) - fees)))
         holdings = grown / grown.sum(-1, keepdim=True) * (wealth[-1] > 0)[:, None]
         benchmark.append(torch.relu(benchmark_cash * (1 + benchmark_returns[step])))
-    return torch.stack(wealth), torch.stack(benchmark)
+    return torch.stack(wealth), torch.stack(benchmark), traded / years
 
 
 def deviations(wealth, benchmark, elevation, dt):

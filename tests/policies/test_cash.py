@@ -1,5 +1,7 @@
 """A fund that holds cash, as a policy trained with trading costs sees it."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -91,6 +93,16 @@ def test_cash_buys_weights_that_the_policy_then_keeps(policies):
     bought = weights(policies["plain"], time=2, wealth=103, holdings={})
     kept = weights(policies["plain"], time=2, wealth=103, holdings=bought.to_dict())
     assert kept.tolist() == pytest.approx(bought.tolist(), abs=0.002)
+
+
+def test_a_policy_from_before_bands_is_shown_cash_where_it_comes_to_rest():
+    stored = Path(__file__).parents[1] / "formats" / "files" / "fund.safetensors"
+    policy, state = outpace.load_policy(stored.read_bytes()), {"signals": {"bonds": 0.01}}
+    state |= {"time": 0.75, "wealth": 104}
+    bought = weights(policy, holdings={}, **state)
+    for held in bought.to_dict(), {"bills": 1e-4}:
+        kept = weights(policy, holdings=held, **state)
+        assert kept.tolist() == pytest.approx(bought.tolist(), abs=0.002)
 
 
 @pytest.mark.parametrize(

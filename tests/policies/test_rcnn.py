@@ -34,7 +34,7 @@ def test_the_file_can_be_run_without_outpace(policy):
     ]
     date = {name[9:]: each[12] for name, each in tensors.items() if "calendar" in name}
     money, nothing = torch.tensor([[1.01], [1.04]], dtype=torch.float64), torch.zeros(1, 0)
-    (weights,) = fund.decide(layers, fund.features(date, *money, nothing, nothing), None, 1.3, None)
+    (weights,) = fund.decide(layers, fund.features(date, *money, nothing), None, 1.3, None)
     expected = dict(zip(terms["assets"], weights.tolist(), strict=True))
     assert ask(policy, 1, 101, 104).weights == pytest.approx(expected, abs=1e-12)
 

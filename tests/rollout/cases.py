@@ -95,7 +95,21 @@ class Case:
         ).oracle()
         return (loss.item(), gradient.cpu().numpy()), ((shares * deviations).sum(), expected)
 
+    def turnover(self, dtype, device="cpu"):
+        """The turnover and its gradient from the kernel, and from the oracle."""
+        theta = torch.tensor(self.parameters.astype(dtype)).to(device)
+        found = self.rollout.turnover_and_gradient(theta, as_paths(self.returns, dtype, device))
+        theta, *_, turnover = self._in_torch()
+        expected = turnover, *torch.autograd.grad(turnover, theta)
+        return [[each.detach().cpu().numpy() for each in pair] for pair in (found, expected)]
+
     def oracle(self):
+        theta, *wealths, _ = self._in_torch()
+        targets = torch.tensor(self.rollout.calendar[:, TARGET])
+        deviations = fund.deviations(*wealths, targets, 1 / 12)
+        return self._differentiate(theta, *wealths, deviations, wealths[0][-1])
+
+    def _in_torch(self):
         network, calendar, costs = (
             self.rollout.architecture,
             self.rollout.calendar,
@@ -118,24 +132,20 @@ class Case:
             date = {
                 name: torch.tensor(calendar[step, at]) for name, at in calendars.COLUMNS.items()
             }
-            seen = holdings if network.sees_holdings else holdings[:, :0]
-            inputs = fund.features(date, wealth, benchmark, signals[step], seen)
-            return fund.decide(
-                layers, inputs, holdings if network.sees_holdings else None, p_max, region
-            )
+            inputs = fund.features(date, wealth, benchmark, signals[step])
+            return fund.decide(layers, inputs, holdings if network.banded else None, p_max, region)
 
         rates = (torch.tensor(each, dtype=torch.float64) for each in vars(costs).values())
-        wealths = fund.roll_out(
+        return theta, *fund.roll_out(
             policy,
             returns,
             benchmark[..., 0],
             self.rollout.opening,
+            torch.tensor(self.rollout.initial_weights),
             calendar[:, FLOW],
             1 / 12,
             *rates,
         )
-        deviations = fund.deviations(*wealths, torch.tensor(calendar[:, TARGET]), 1 / 12)
-        return self._differentiate(theta, *wealths, deviations, wealths[0][-1])
 
     def _differentiate(self, theta, wealth, benchmark, deviations, final):
         d_wealth, d_deviations = (
@@ -158,7 +168,7 @@ def make_case(seed, assets, hidden, max_long, steps, paths, volatility, limit=1e
         region = find_region(read_limits(limits, names))
     signals = 2 * ("signals" in extras)
     network = Architecture.of_policy(
-        assets, tuple(hidden), max_long, signals, "holdings" in extras, region
+        assets, tuple(hidden), max_long, signals, "bands" in extras, region
     )
     costs = CostRates(
         random.uniform(0, 0.02, assets) * ("trading" in extras),
@@ -174,8 +184,11 @@ def make_case(seed, assets, hidden, max_long, steps, paths, volatility, limit=1e
     )
     returns = np.expm1(random.normal(0, volatility, (steps, assets + 1 + signals, paths)))
     parameters = random.normal(0, 0.7, network.parameter_count)
+    if network.banded:  # Narrow enough for some holdings to lie outside.
+        network.layers(parameters)[-1][-assets:, -1] -= 3
+    held = random.dirichlet(np.ones(assets)) if "holdings" in extras and opening else 0.0
     return Case(
-        Rollout(network, calendar, costs, opening),
+        Rollout(network, calendar, costs, opening, held),
         parameters,
         returns,
         random.normal(size=(steps + 1, paths)),
@@ -195,7 +208,17 @@ RUNS = {
     "paths": st.sampled_from([1, 2, LANES - 1, LANES, LANES + 1, 3 * LANES + 17]),
     "limit": st.sampled_from([1e4, 0.5]),
 }
-EXTRAS = "limits", "signals", "holdings", "trading", "fees", "flows", "empty start", "no benchmark"
+EXTRAS = (
+    "limits",
+    "signals",
+    "bands",
+    "holdings",
+    "trading",
+    "fees",
+    "flows",
+    "empty start",
+    "no benchmark",
+)
 
 
 def assert_close(found, expected, tolerance):

@@ -51,35 +51,50 @@ def assert_within(limits, names, weights, slack):
     **SHAPES,
     size=st.sampled_from([0.1, 1, 1e3]),
     limited=st.booleans(),
-    sees_holdings=st.booleans(),
+    banded=st.booleans(),
 )
-def test_every_allocation_is_feasible(seed, assets, hidden, max_long, size, limited, sees_holdings):
+def test_every_allocation_is_feasible_and_final(
+    seed, assets, hidden, max_long, size, limited, banded
+):
     random = np.random.default_rng(seed)
     names, limits = random_limits(random, assets, max_long)
     limits = limits if limited else Constraints(max_long=max_long)
     region = find_region(read_limits(limits, names))
-    network = Architecture.of_policy(assets, tuple(hidden), max_long, 1, sees_holdings, region)
+    network = Architecture.of_policy(assets, tuple(hidden), max_long, 1, banded, region)
     states = np.array([each.ravel() for each in np.meshgrid(MONEY, MONEY, [-1e9, 0.3])])
-    if sees_holdings:
+    if banded:
         longs, shorts = random.dirichlet(np.full(assets, 0.3), (2, states.shape[1])).transpose(
             0, 2, 1
         )
-        states = np.vstack([states, longs + 5 * (max_long > 1) * (longs - shorts)])
+        owned = random.choice([0, 0.5, 1, 1.2], states.shape[1])
+        states = np.vstack([states, owned * (longs + 5 * (max_long > 1) * (longs - shorts))])
     parameters = size * random.normal(size=network.parameter_count)
-    _, weights = allocate(network, parameters, plain_calendar(1, network.features)[:1], states)
-    assert_within(limits, names, weights, 1e-8 if limited else 1e-13)
+    date = plain_calendar(1, network.features)[:1]
+    weights = allocate(network, parameters, date, states).weights
+    assert_within(limits, names, weights, 1e-8 if limited else 1e-11 if banded else 1e-13)
+    if banded:
+        states[-assets:] = weights
+        again = allocate(network, parameters, date, states).weights
+        np.testing.assert_allclose(again, weights, rtol=0, atol=1e-7)
 
 
 @given(**SHAPES)
 def test_training_keeps_to_the_limits_too(seed, assets, hidden, max_long):
     case = make_case(
-        seed, assets, hidden, max_long, 6, 64, 0.1, extras=["limits", "holdings", "trading"]
+        seed,
+        assets,
+        hidden,
+        max_long,
+        6,
+        64,
+        0.1,
+        extras=["limits", "bands", "holdings", "trading"],
     )
     names, limits = random_limits(np.random.default_rng(seed), assets, max_long)
     recording = case.rollout.recording(
         torch.tensor(case.parameters), as_paths(case.returns, np.float32)
     )
-    weights = np.hstack(recording.weights)
+    weights = np.hstack(recording.read("weights"))
     assert_within(limits, names, weights[:, weights.any(axis=0)], 2e-5)
 
 
@@ -93,7 +108,7 @@ def test_feasible_weights_can_be_reached_exactly():
     )
     parameters = np.zeros(network.parameter_count)
     network.layers(parameters)[0][:, -1] = right_inverse(network, corner)
-    _, weights = allocate(network, parameters, plain_calendar(1)[:1], np.ones((2, 1)))
+    weights = allocate(network, parameters, plain_calendar(1)[:1], np.ones((2, 1))).weights
     np.testing.assert_allclose(weights[:, 0], corner, atol=1e-9)
 
 

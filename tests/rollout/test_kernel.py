@@ -64,6 +64,15 @@ def test_any_mix_of_stages_matches_the_oracle(case):
     assert_close(case.kernel(np.float64), case.oracle(), 1e-8)
 
 
+@pytest.mark.parametrize("max_long", [1, 1.3])
+@pytest.mark.parametrize("extras", [[], ["trading", "flows"], ["holdings", "limits"]], ids=str)
+@pytest.mark.parametrize("seed", range(3))
+def test_bands_and_their_turnover_match_the_oracle(max_long, extras, seed):
+    case = make_case(seed, **SMALL | {"max_long": max_long}, extras=["bands", *extras])
+    assert_close(case.kernel(np.float64), case.oracle(), 1e-8)
+    assert_close(*case.turnover(np.float64), 1e-8)
+
+
 @given(ANY_CASE, st.sampled_from([1, 2]), st.sampled_from([0, cpu.HIDDEN_ROWS]))
 def test_both_passes_in_one_launch_match_the_oracle(case, rows, room):
     with patch.object(cpu, "HIDDEN_ROWS", room):
@@ -112,7 +121,7 @@ def test_the_activation_undoes_its_right_inverse(seed, assets, max_long, used):
     architecture = Architecture.of_policy(assets, (), max_long)
     parameters = np.zeros(architecture.parameter_count)
     architecture.layers(parameters)[0][:, -1] = right_inverse(architecture, wanted)
-    _, weights = allocate(architecture, parameters, plain_calendar(1)[:1], np.ones((2, 1)))
+    weights = allocate(architecture, parameters, plain_calendar(1)[:1], np.ones((2, 1))).weights
     np.testing.assert_allclose(weights[:, 0], wanted, atol=1e-9)
 
 
@@ -135,7 +144,9 @@ def test_arrays_of_the_wrong_shape_never_reach_the_unchecked_kernel():
 def test_policies_in_one_launch_get_the_bits_that_they_get_alone(paths):
     """Six policies on two sets of paths, in three funds."""
     cases = [
-        make_case(seed, **SMALL | {"paths": paths}, extras=["trading", "holdings", "flows"])
+        make_case(
+            seed, **SMALL | {"paths": paths}, extras=["trading", "bands", "holdings", "flows"]
+        )
         for seed in range(6)
     ]
     parameters = torch.tensor(np.array([each.parameters for each in cases]), dtype=torch.float32)

@@ -114,6 +114,37 @@ def test_downloads_give_the_same_answers_with_and_without_a_service(folder):
     command(f"delete dataset {data}")
 
 
+def test_a_saver_gets_the_goal_and_a_glide_path_and_follows_the_mandate(
+    folder, server, history, quick_job
+):
+    history.to_csv("returns.csv")
+    quick_job |= {"objective": {"type": "terminal_shortfall", "target": 135}, "glide_path": True}
+    quick_job |= {"cash_flows": {"per_year": 12}, "holdout_fraction": 0}
+    data = command("upload returns.csv --values returns -q").stdout.strip()
+    job = command(f"submit - --dataset {data}", quick_job).stdout.strip()
+    shown = command(f"watch {job} --policy a.safetensors").stdout
+    result = server.http.get(f"/jobs/{job}/results").json()
+    chance = result["resampled"]["goal"]["constant_mix"]["probability"]
+    assert re.search(rf"\nBest constant mix +{chance:.1%}", shown)
+    assert all(each in shown for each in ("124 is paid in", "The glide path", "As a yearly fee"))
+    glide = result["glide_path"]
+    (answer,) = json.loads(command(f"allocate {glide['policy']} --time 1 --json").stdout)[
+        "allocations"
+    ]
+    assert answer["weights"]["stocks"] == pytest.approx(glide["weights"]["stocks"][1])
+
+    live = command(f"allocate {result['policy']} --start 2019-01 --dataset {data}").stdout
+    assert live == command("allocate a.safetensors --start 2019-01 --dataset returns.csv").stdout
+    assert re.search(r"1, up to 2019-12-31(?s:.*)Paid in so far +113.00(?s:.*)percentile", live)
+    (record,) = server.client.allocations(result["policy"])
+    assert (record.dataset, record.mandate.start) == (data, "2019-01")
+    states = pd.DataFrame({"wealth": [50, 500]})
+    asked = server.client.allocate(result["policy"], states, dataset=data, mandate={"start": 2019})
+    assert asked["mandate.wealth_forecast.position"].tolist() == ["below_p05", "above_p95"]
+    refused = command(f"allocate {result['policy']} --start 2019 --dataset none", code=2)
+    assert "dataset" in refused.stderr
+
+
 def test_each_other_kind_has_its_tables_and_its_csv(folder, quick_job):
     sweep = {"kind": "sweep", "job": quick_job, "vary": {"objective.beta": [0.01, 0.02]}}
     deep = EXAMPLE_DEEP_JOB | {"sizes": [3], "resamples": 10}

@@ -83,6 +83,39 @@ def test_a_policy_is_trained_reported_and_asked_for_orders(uploaded, server):
     assert server.http.get(job["links"]["self"]).status_code == 404
 
 
+def test_an_invested_fund_gets_its_goal_and_glide_path_and_is_followed(uploaded, server):
+    user = uploaded
+    user.follow("Train a policy")
+    user.field("Aim").select_option("End at or above the target")
+    user.field("Wealth to reach").fill("108")
+    user.unfold("More settings")
+    user.field("Most turnover").fill("60")
+    for label in "The fund is already invested", "Also find the best glide path":
+        user.page.get_by_label(label).check()
+    user.unfold("More settings")
+    start_quickly(user, "0")
+    report, request = user.report(), user.job(server)["request"]
+    assert (request["initial_weights"], request["constraints"]["max_turnover"]) == (
+        {MARKUP: 1},
+        0.6,
+    )
+    for title in "The goal", "A glide path":
+        expect(report.get_by_role("heading", name=title, exact=True)).to_be_visible()
+    user.fits_a_phone()
+
+    user.follow("Ask for an allocation")
+    user.page.get_by_label("Work it out from the returns").check()
+    user.field("Began in").fill("2010-01")
+    user.press("Get the allocation")
+    user.is_told("Began in", "past the horizon")
+    user.was_refused(422)
+    user.field("Began in").fill("2019-07")
+    user.press("Get the allocation")
+    user.sees("31 Dec 2019")
+    user.sees("percentile (5th to 95th")
+    user.fits_a_phone()
+
+
 def test_a_sweep_has_a_table_and_leads_to_its_runs(uploaded):
     user = uploaded
     user.follow("Compare settings")

@@ -2,7 +2,7 @@
 
 import { fold } from "../dom.js";
 import { leverage } from "../words.js";
-import { fixed, number, numbers, select, someNames, someOf, weights } from "./controls.js";
+import { checkbox, fixed, number, numbers, select, someNames, someOf, weights } from "./controls.js";
 import { field, fields, scope, when } from "./form.js";
 import { gapFields, likelyBenchmark, moneyFields, rebalancing, seedField, selectionFields, tradingCost, yearsIn } from "./shared.js";
 
@@ -30,10 +30,13 @@ function horizon(dataset) {
 function objective() {
   const aim = select([...AGAINST_BENCHMARK, ...ON_ITS_OWN]);
   const is = (type) => () => aim.read() === type;
+  const goal = number("", "", { placeholder: "None" });
+  const atTheEnd = () => aim.read().startsWith("terminal");
   return [
     field("/objective/type", "Aim", aim, { blamedFor: "/objective" }),
+    when(atTheEnd, field("/objective/target", "Wealth to reach", goal, { hint: "In place of a target over the benchmark." })),
     when(
-      () => AGAINST_BENCHMARK.some(([type]) => type === aim.read()),
+      () => AGAINST_BENCHMARK.some(([type]) => type === aim.read()) && !(atTheEnd() && goal.input.value),
       field("/objective/beta", "Target over the benchmark", number(2, "% a year")),
     ),
     when(is("mean_variance"), field("/objective/risk_aversion", "Risk aversion", number(1))),
@@ -46,6 +49,12 @@ function objective() {
   ];
 }
 
+function heldNow(dataset) {
+  const invested = checkbox("The fund is already invested");
+  const held = weights(dataset.assets, [[dataset.assets[0], 100]]);
+  return [field(null, "", invested, { wide: true }), when(invested.read, field("/initial_weights", "Held now", held, { wide: true }))];
+}
+
 function more(dataset) {
   const thoroughness = [[undefined, "Full"], [200, "Quick and rough"]];
   return fold("More settings", fields(
@@ -54,7 +63,10 @@ function more(dataset) {
     field("/built_in_signals", "Signals from the last year's returns", someOf([["trend", "Trend"], ["volatility", "Volatility"]])),
     rebalancing(dataset, dataset.periods_per_year > 12 ? "Usual: monthly" : "Every period"),
     field("/constraints/max_weight", "Largest weight", number("", "%", { placeholder: "No limit" }), { blamedFor: "/constraints" }),
+    field("/constraints/max_turnover", "Most turnover", number("", "% a year", { placeholder: "No limit" }), { hint: "Purchases plus sales, on average." }),
     moneyFields(),
+    heldNow(dataset),
+    field("/glide_path", "", checkbox("Also find the best glide path"), { wide: true }),
     field("/holdout_fraction", "Held out for the test", number(100 * HOLDOUT, "% of history")),
     field("/refits", "Refits behind the verdict", number("", "", { placeholder: "32" })),
     field("/training/steps", "Training", select(thoroughness)),

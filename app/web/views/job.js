@@ -96,6 +96,7 @@ async function succeeded(job, signal) {
       div("actions",
         action("Download the report", () => save(new Blob([report], { type: "text/html" }), `report-${id}.html`), "primary"),
         result && link("Ask for an allocation", address("policies", result.policy), "button"),
+        result?.glide_path && link("Ask the glide path", address("policies", result.glide_path.policy), "button"),
         kind === "backtest" && action("Series as CSV", download("series", `series-${id}.csv`)),
         action("Results as JSON", download("results", `results-${id}.json`)),
         commonActions(job),

@@ -28,6 +28,7 @@ class Progress:
         return part
 
     def report(self, done: float, loss: float | None = None) -> None:
+        """Tells the listener that the share `done` of this stage is finished."""
         if self.on_loss and loss is not None:
             self.on_loss(loss)
         if self.listener:

@@ -24,10 +24,12 @@ _one_launch = threading.Lock()
 
 
 def slots(tiles: int) -> int:
+    """One piece of scratch memory for each thread."""
     return int(min(numba.config.NUMBA_NUM_THREADS, tiles))
 
 
 def view(tensor: Any) -> Any:
+    """The tensor's memory as a numpy array."""
     return tensor.numpy()
 
 

@@ -23,19 +23,24 @@ cuda.config.CUDA_LOW_OCCUPANCY_WARNINGS = False  # A training batch is meant to 
 
 
 def slots(tiles: int) -> int:
+    """One piece of scratch memory for each tile, since all may run at once."""
     return tiles
 
 
 def view(tensor: Any) -> Any:
+    """The tensor's memory as an array that numba takes."""
     return cuda.as_cuda_array(tensor)
 
 
 def run(program: Program, tiles: int, *arguments: Any) -> None:
+    """Launches `program` with a block for each tile, and a thread for each of its paths."""
     compiled(program)[tiles, LANES](arguments)
 
 
 @cache
 def compiled(program: Program) -> Any:
+    """The CUDA kernel around `program`."""
+
     def one_path(arguments: Any) -> None:
         program(WorkItem(cuda.blockIdx.x, cuda.blockIdx.x, cuda.threadIdx.x), *arguments)
 

@@ -35,6 +35,7 @@ class Launcher(Protocol):
 
 
 def launcher_for(tensor: Tensor) -> Launcher:
+    """The module that runs programs on the tensor's device."""
     if tensor.is_cpu:
         return cpu
     from outpace.compute import cuda

@@ -24,6 +24,7 @@ class Matrix(NamedTuple):
 
 @stage
 def layer_matrix(entries: Rows, height: int, width: int) -> Matrix:
+    """A layer's row-major weights, with its biases as a last column."""
     return Matrix(entries, height, width, width + 1, 1, True)
 
 

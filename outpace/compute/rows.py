@@ -83,6 +83,7 @@ def _alignment(rows: RowsType) -> int:
 
 @intrinsic
 def skip(_: Any, rows: RowsType, count: types.Integer) -> Any:
+    """The view that starts `count` rows further on."""
     return rows(rows, count), _advance
 
 

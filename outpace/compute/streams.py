@@ -30,6 +30,7 @@ def path_seed(key: np.uint64, paths: Integers, item: WorkItem) -> Lanes:
 
 @stage
 def random_bits(seed: Lanes, number: int) -> Lanes:
+    """Draw `number` of a path's stream: 64 random bits."""
     return _mix(seed + np.uint64(number) * _GAMMA)
 
 

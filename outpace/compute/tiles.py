@@ -9,4 +9,5 @@ SUM_LANES = 16
 
 
 def tiles_for(paths: int) -> int:
+    """How many tiles hold this many paths."""
     return -(-paths // LANES)

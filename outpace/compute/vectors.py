@@ -7,6 +7,7 @@ from outpace.compute.rows import Rows
 
 @stage
 def dot(left: Rows, right: Rows, count: int) -> Lanes:
+    """The sum of the products of the first `count` rows."""
     total = filled(right, 0.0)
     for index in range(count):
         total += left[index] * right[index]
@@ -15,12 +16,14 @@ def dot(left: Rows, right: Rows, count: int) -> Lanes:
 
 @stage
 def copy_rows(source: Rows, destination: Rows, count: int) -> None:
+    """Copies the first `count` rows."""
     for row in range(count):
         destination[row] = source[row]
 
 
 @stage
 def clear_rows(rows: Rows, count: int) -> None:
+    """Sets the first `count` rows to 0."""
     for row in range(count):
         rows[row] = 0.0
 

@@ -40,6 +40,7 @@ def own_rows(tiled: NDArray[Any], item: WorkItem) -> Rows:
 
 @stage
 def own_memory(memory: Floats, item: WorkItem) -> Rows:
+    """The item's part of the scratch memory (slots, rows, LANES)."""
     return lane_rows(memory[item.slot], item.lane)
 
 

@@ -56,6 +56,7 @@ class Polytope:
 
 @shared
 def read_limits(given: Constraints, assets: list[str]) -> Polytope:
+    """The request's limits, for weights in the order of `assets`."""
     max_short, unit = given.max_long - 1, np.eye(len(assets))
     lows = _by_asset(given.min_weight, assets, "min_weight")
     highs = _by_asset(given.max_weight, assets, "max_weight")
@@ -87,6 +88,7 @@ def read_limits(given: Constraints, assets: list[str]) -> Polytope:
 
 
 def require_held(names: Iterable[str], assets: list[str], pointer: str | None = None) -> None:
+    """Refuses any of `names` that the fund may not hold."""
     require_among(names, assets, "the assets that may be held", pointer)
 
 

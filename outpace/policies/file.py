@@ -17,6 +17,7 @@ Tensors = dict[str, NDArray[Any]]
 
 
 def pack(terms: Spec, tensors: Tensors) -> bytes:
+    """A policy's terms and tensors as the bytes of its file."""
     header = json.dumps({"format": FORMAT, "terms": terms.model_dump(mode="json")}).encode()
     everything = tensors | {"header": np.frombuffer(header, np.uint8)}
     return safetensors.numpy.save({name: each.copy() for name, each in everything.items()})
@@ -45,6 +46,7 @@ def layer_tensors(layers: Sequence[NDArray[Any]]) -> Tensors:
 
 
 def layers_in(tensors: Tensors) -> list[NDArray[Any]]:
+    """Each layer's matrix, with its biases as a last column."""
     return [
         np.column_stack([tensors[f"layers.{index}.weight"], tensors[f"layers.{index}.bias"]])
         for index in range(sum(name.endswith(".bias") for name in tensors))

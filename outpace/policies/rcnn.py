@@ -140,6 +140,7 @@ class RcnnPolicy:
         return self.terms.money_unit * wealth_after_flows(dates, wealth / self.terms.money_unit)
 
     def to_bytes(self) -> bytes:
+        """The file that `outpace.load_policy` reads."""
         tensors = layer_tensors(self.architecture.layers(self.parameters)) | {"times": self.times}
         tensors |= {
             f"calendar.{name}": self.calendar[:, at] for name, at in calendars.COLUMNS.items()
@@ -153,6 +154,8 @@ class RcnnPolicy:
 
     @classmethod
     def restore(cls, terms: object, tensors: Tensors) -> "RcnnPolicy":
+        """The policy from the unpacked parts of its file."""
+
         def part(kind: Any, prefix: str) -> Any:
             return kind(*(tensors[f"{prefix}.{field.name}"] for field in fields(kind)))
 

@@ -32,6 +32,7 @@ class PathSample:
         self._filled, self._traded, self._paid, self._years = 0, 0.0, 0.0, 0.0
 
     def add(self, paths: Paths, fund: Fund) -> None:
+        """Takes paths from this chunk until the sample is full."""
         taken = min(paths.count, self._money.shape[2] - self._filled)
         if not taken:
             return
@@ -65,11 +66,13 @@ class PathSample:
         return self._paid / self._years
 
     def drift(self) -> Drift:
+        """How often, and how far, prices carried the weights past a limit."""
         excesses = np.concatenate([*self._excesses, [0]])
         excesses[excesses < _PAST_A_LIMIT] = 0
         return Drift(breach_share=np.mean(excesses > 0), p99_excess=np.quantile(excesses, 0.99))
 
     def quantiles(self) -> Quantiles:
+        """Wealth and weights over time, in the user's money."""
         (wealth, benchmark), money = self._money, self._problem.funding.unit
         ratio = (wealth + 1e-12) / (benchmark + 1e-12)  # 1 where neither has any money.
         weights = {name: self._weights[:, at] for at, name in enumerate(self._problem.assets)}

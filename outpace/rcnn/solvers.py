@@ -30,11 +30,13 @@ class Domain:
 
 
 def minimise(objective: Objective, start: Floats, domain: Domain) -> Floats:
+    """The least point within `domain`, by the method that suits its size."""
     solve = by_quadratic_programmes if len(start) <= MOST_DENSE else by_multipliers
     return solve(objective, start, domain)
 
 
 def by_quadratic_programmes(objective: Objective, start: Floats, domain: Domain) -> Floats:
+    """SLSQP. A step costs time in proportion to the cube of the unknowns."""
     linear = [LinearConstraint(domain.total, 1, 1), LinearConstraint(domain.rows, ub=domain.limits)]
     fitted = minimize(
         objective,

@@ -108,6 +108,7 @@ def numbers(values: ArrayLike) -> Plot:
 
 
 def timeline(labels: Sequence[str | int]) -> Axis:
+    """The axis for a series of dates or row numbers."""
     if isinstance(labels[-1], int):
         return Axis("Row", detail=",d")
     return Axis(type="date", detail="%-d %b %Y")
@@ -149,28 +150,33 @@ def _faded(colour: str, opacity: float) -> str:
 
 
 def line(name: str, y: ArrayLike, colour: str, dash: Dash = "solid", **more: Any) -> Series:
+    """A line through `y`."""
     style = {"color": colour, "dash": dash, "width": 2 if dash == "solid" else 1.5}
     return Series(name, colour, dash, [{"y": numbers(y), "mode": "lines", "line": style} | more])
 
 
 def filled(name: str, y: ArrayLike, colour: str) -> Series:
+    """A line with the area under it shaded."""
     return line(name, y, colour, fill="tozeroy", fillcolor=_faded(colour, 0.12))
 
 
 def points(
     name: str, x: ArrayLike, y: ArrayLike, colour: str, dash: Dash = "solid", **more: Any
 ) -> Series:
+    """Markers at `x` and `y`."""
     marker = {"color": colour, "size": 7, "line": {"color": "white", "width": 1}}
     return line(name, y, colour, dash, x=numbers(x), mode="lines+markers", marker=marker, **more)
 
 
 def error_bars(y: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> Plot:
+    """Bars from `low` to `high` around each value."""
     above, below = numbers(np.subtract(high, y)), numbers(np.subtract(y, low))
     style = {"color": _faded(colour, 0.5), "thickness": 1.2, "width": 3}
     return {"type": "data", "array": above, "arrayminus": below} | style
 
 
 def band(name: str, low: ArrayLike, high: ArrayLike, colour: str, opacity: float) -> Series:
+    """The shaded area between two series."""
     edge = {"mode": "lines", "line": {"width": 0, "color": colour}}
     fill = {"fill": "tonexty", "fillcolor": _faded(colour, opacity)}
     lowest, _, highest = name.partition(" to ")
@@ -182,6 +188,7 @@ def band(name: str, low: ArrayLike, high: ArrayLike, colour: str, opacity: float
 
 
 def fan(quantiles: Fan, colour: str = BLUE) -> list[Series]:
+    """The median with its percentile bands."""
     return [
         band("5th to 95th", quantiles.p05, quantiles.p95, colour, 0.11),
         band("20th to 80th", quantiles.p20, quantiles.p80, colour, 0.22),
@@ -190,11 +197,13 @@ def fan(quantiles: Fan, colour: str = BLUE) -> list[Series]:
 
 
 def wealth_fan(own: Fan, benchmark: Fan | None) -> list[Series]:
+    """The fund's fan, with the benchmark beside it."""
     rival = [line("Benchmark's median", benchmark.p50, INK, "dash")] if benchmark else []
     return fan(own) + rival
 
 
 def columns(name: str, y: ArrayLike, colour: str) -> Series:
+    """A series of bars."""
     trace = {"type": "bar", "y": numbers(y), "marker": {"color": colour}}
     return Series(name, colour, "block", [trace])
 

@@ -112,4 +112,5 @@ def largest_first(head: Row, rows: Sequence[Row], noun: str, note: str = "") -> 
 
 
 def folded(table: Table, long: bool) -> Block:
+    """The table, behind a fold if it is long."""
     return Fold(table.title, [replace(table, title="", wide=True)]) if long else table

@@ -17,6 +17,7 @@ ASSETS = Path(__file__).parent / "assets"
 
 
 def as_html(report: Report, request: JobRequest, data_name: str | None) -> str:
+    """The report as one page that needs no other file."""
     data = request.data
     return _template().render(
         report=report,

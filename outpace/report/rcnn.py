@@ -45,6 +45,7 @@ Tests = dict[str, Evaluation]
 
 
 def rcnn_report(request: RcnnRequest, result: RcnnResult, policy: "RcnnPolicy | None") -> Report:
+    """The report. Without the `policy`, it has no heat maps."""
     tests, summary = _tests(result), result.verdict.summary
     target = target_of(request.objective)
     rival = mix(request.benchmark) if request.benchmark else "equal weights"

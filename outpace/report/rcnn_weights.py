@@ -24,6 +24,7 @@ _MAP_DATES, _MAP_LEVELS = 60, 60
 
 
 def holdings_section(request: RcnnRequest, result: RcnnResult) -> Section:
+    """What the policy buys first."""
     opening, test = result.opening_weights, result.resampled
     names = sorted(opening, key=lambda name: -abs(opening[name]))
     weights = [opening[name] for name in names]
@@ -58,6 +59,7 @@ def holdings_section(request: RcnnRequest, result: RcnnResult) -> Section:
 
 
 def weights_section(quantiles: Quantiles) -> Section:
+    """The fan of each asset's weight over time."""
     fans = quantiles.weights
     size = {name: np.abs([each.p20, each.p50, each.p80]).mean() for name, each in fans.items()}
     shown = sorted(fans, key=lambda name: -size[name])[:_MOST_FANS]

@@ -14,10 +14,12 @@ Terms = list[tuple[str, str]]
 
 
 def leverage(max_long: float) -> str:
+    """A cap on long weights by its usual name, such as 130/30."""
     return "Long-only" if max_long == 1 else f"{100 * max_long:.4g}/{100 * max_long - 100:.4g}"
 
 
 def aim(objective: objectives.Objective) -> str:
+    """The objective as a phrase."""
     match objective := objectives.with_beta(objective):
         case objectives.Cumulative(type=kind, beta=beta):
             verb = "Stay at or above" if kind.endswith("shortfall") else "Track"
@@ -39,6 +41,7 @@ def aim(objective: objectives.Objective) -> str:
 
 
 def of_rcnn(request: RcnnRequest) -> Terms:
+    """The terms of an `rcnn` job."""
     scenarios, times = request.scenarios, request.rebalances_per_year
     source = "Block bootstrap" if isinstance(scenarios, Resampled) else _MODELS[scenarios.type]
     terms = [
@@ -64,6 +67,7 @@ _MODELS = {
 
 
 def of_money(initial_wealth: float, flows: CashFlows, costs: Costs) -> Terms:
+    """The terms for money, which jobs of several kinds share."""
     payments = [f"{brief(flows.per_year)} a year"] if flows.per_year else []
     payments += [counted(len(flows.schedule), "single payment")] if flows.schedule else []
     charged = {
@@ -109,6 +113,7 @@ def _followed(target: Target) -> str:
 
 
 def of_deep(request: DeepRequest, result: DeepResult) -> Terms:
+    """The terms of a `deep_portfolio` job."""
     limits = request.constraints
     rules = [leverage(limits.max_long)]
     rules += [f"each stock at most {rate(limits.max_weight)}"] if limits.max_weight else []

@@ -16,14 +16,17 @@ def _written(value: float | None, form: str) -> str:
 
 
 def percent(value: float | None, digits: int = 1) -> str:
+    """A decimal as a percentage."""
     return _written(value, f"z,.{digits}%")
 
 
 def signed(value: float | None, digits: int = 1) -> str:
+    """A percentage that always shows its sign."""
     return _written(value, f"+z,.{digits}%")
 
 
 def basis_points(value: float) -> str:
+    """A whole number of basis points, without the unit."""
     return _written(value, "z,.0f")
 
 
@@ -33,6 +36,7 @@ def rate(value: float) -> str:
 
 
 def ratio(value: float | None) -> str:
+    """A figure with no unit, to two places."""
     return _written(value, "z,.2f")
 
 
@@ -55,10 +59,12 @@ def brief(value: float) -> str:
 
 
 def between(low: float, high: float, digits: int = 1) -> str:
+    """A range of percentages."""
     return f"{percent(low, digits)} to {percent(high, digits)}"
 
 
 def day(label: str | int) -> str:
+    """A date, or a row's number."""
     if isinstance(label, int):
         return f"row {label}"
     when = date.fromisoformat(label[:10])
@@ -66,28 +72,33 @@ def day(label: str | int) -> str:
 
 
 def period(span: Span) -> str:
+    """A span, by its months or its rows."""
     if isinstance(span.start, int):
         return f"rows {span.start} to {span.end}"
     return " to ".join(day(each).partition(" ")[2] for each in (span.start, span.end))
 
 
 def counted(count: float, noun: str) -> str:
+    """A number with its noun, in the plural if need be."""
     return f"{count:,.10g} {noun}{'' if count == 1 else 's'}"
 
 
 def often(per_year: float) -> str:
+    """A frequency as a phrase, such as 'every 2 years'."""
     if per_year <= 1:
         return f"every {counted(round(1 / per_year, 2), 'year').removeprefix('1 ')}"
     return f"{per_year:g} times a year"
 
 
 def listed(names: Iterable[str], most: int = 6) -> str:
+    """The first few names, and a count of the rest."""
     every = list(names)
     rest = f" and {len(every) - most:,} more" if len(every) > most else ""
     return ", ".join(every[:most]) + rest
 
 
 def mix(weights: Mapping[str, float], most: int = 4) -> str:
+    """Weights as a phrase, the largest first."""
     held = sorted((name for name in weights if weights[name]), key=lambda name: -weights[name])
     if len(held) == 1:
         return held[0]

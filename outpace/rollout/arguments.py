@@ -22,10 +22,12 @@ def check_fit(network: Architecture, parameters: Any, calendar: Floats) -> None:
 
 
 def scratch_rows(network: Architecture) -> int:
+    """How many rows of memory one `Scratch` needs, at most."""
     return network.features + sum(network.hidden) + (ASSET_ROWS + 2) * network.assets + 1
 
 
 def cost_table(costs: CostRates, assets: int) -> Floats:
+    """An asset table with only its rates of cost filled in."""
     table = np.zeros((layout.MATRICES, assets))
     table[layout.TRADING_RATE], table[layout.BORROW_RATE] = costs.trading, costs.borrow
     return table
@@ -34,6 +36,7 @@ def cost_table(costs: CostRates, assets: int) -> Floats:
 def asset_table(
     network: Architecture, costs: CostRates, initial_weights: Floats | float = 0.0
 ) -> Floats:
+    """The costs and limits by asset, in the rows that `layout` names."""
     table = cost_table(costs, network.assets)
     table[layout.INITIAL_WEIGHT] = initial_weights
     if not (region := network.region):
@@ -60,4 +63,5 @@ def shape_of(network: Architecture) -> tuple[Any, ...]:
 
 @stage
 def as_network(parameters: Floats, sizes: Any, table: Floats, shape: Any) -> Network:
+    """The kernel's view of its arguments. `shape` comes from `shape_of`."""
     return Network(numbers(parameters), numbers(sizes), len(sizes) - 1, numbers(table), *shape)

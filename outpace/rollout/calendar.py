@@ -79,6 +79,7 @@ def _usual_wealth(growth: Floats, funding: Funding) -> Floats:
 
 
 def unlimited(calendar: Floats) -> Floats:
+    """A copy that holds no feature within a range."""
     return limited(calendar, np.array(-_NO_LIMIT), np.array(_NO_LIMIT))
 
 

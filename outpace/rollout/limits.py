@@ -15,6 +15,7 @@ _ROUNDING = 1e-6
 
 @stage
 def pull_inside(network: Network, proposed: Rows, offsets: Rows, weights: Rows) -> None:
+    """Sets `weights` to the point nearest `proposed`, towards the anchor, that meets the limits."""
     anchor = table_row(network, ANCHOR)
     for asset in range(network.assets):
         offsets[asset] = proposed[asset] - anchor[asset]

@@ -135,4 +135,5 @@ def table_row(network: Network, row: int) -> Rows:
 
 @stage
 def calendar_width(network: Network) -> int:
+    """The number of columns in a row of the calendar."""
     return int(FEATURE_LIMITS + 2 * network.sizes[0])

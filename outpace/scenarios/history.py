@@ -27,6 +27,7 @@ class History:
         return len(self.panel)
 
     def rows(self, start: int, stop: int) -> "History":
+        """The rows from `start` to `stop`, with their signals."""
         return replace(
             self, panel=self.panel.rows(start, stop), signals=self.signals.rows(start, stop)
         )

@@ -111,4 +111,5 @@ class SignalScaling:
         return cls(signals.mean(axis=0), np.where(np.ptp(signals, axis=0) > 0, spread, 1))
 
     def apply(self, signals: Floats) -> Floats:
+        """The signals as the network sees them."""
         return (signals - self.centre) / self.scale

@@ -53,6 +53,7 @@ def _has_no_repeats(names: list[str]) -> list[str]:
 
 
 def settled_seed(seed: int | None) -> int:
+    """The request's seed, or a new one if it has none."""
     return secrets.randbelow(2**31) if seed is None else seed
 
 
@@ -104,4 +105,5 @@ def by_shape(plain: Any, other: Any, shapes: tuple[type, ...] = (dict, Spec)) ->
 
 
 def one_or_by_name(figure: Any) -> BeforeValidator:
+    """Validates one figure for every asset, or figures by name."""
     return by_shape(figure, dict[Name, figure])

@@ -18,11 +18,11 @@ class Group(Spec):
     """Limits on the net weight of some assets together."""
 
     assets: Names
-    """The assets' names."""
+    """The names of the assets in the group."""
     min_weight: Weight | None = None
     """The least that they may sum to, as a decimal."""
     max_weight: Weight | None = None
-    """The most."""
+    """The most that they may sum to, as a decimal."""
 
 
 class Constraints(Spec):
@@ -31,11 +31,11 @@ class Constraints(Spec):
     max_long: float = Field(1, ge=1, le=10)
     """Cap on the sum of long weights (p_max): 1 is long-only, 1.3 is 130/30."""
     min_weight: Bound | None = None
-    """One figure for every asset, or figures by name."""
+    """The smallest weight, as a decimal: one figure for every asset, or figures by name."""
     max_weight: Bound | None = None
-    """Likewise. A maximum equal to the minimum fixes a holding."""
+    """The largest weight, for every asset or by name. One equal to the minimum fixes a holding."""
     groups: dict[Name, Group] = Field({}, max_length=100)
-    """By names of your own."""
+    """Limits on groups of assets, by names of your own."""
     shortable: list[Name] | None = None
     """The assets that may be sold short. By default all, as far as `max_long` allows."""
     max_turnover: float | None = Field(None, ge=0.01, le=1000)

@@ -14,7 +14,7 @@ class Cumulative(Spec):
     """Squared distance from the raised benchmark, summed over time: below it, or on both sides."""
 
     type: Literal["cumulative_shortfall", "cumulative_deviation"] = "cumulative_shortfall"
-    """Which of the alternatives this is."""
+    """`cumulative_shortfall` counts only distance below the target, and the other both sides."""
     beta: Beta = DEFAULT_BETA
     """Yearly rate by which the target outgrows the benchmark, continuously compounded."""
 
@@ -23,7 +23,7 @@ class Terminal(Spec):
     """Squared distance at the horizon from a fixed amount, or else from the raised benchmark."""
 
     type: Literal["terminal_shortfall", "terminal_deviation"]
-    """Which of the alternatives this is."""
+    """`terminal_shortfall` counts only distance below the target, and the other both sides."""
     target: PositiveMoney | None = None
     """The fixed amount."""
     beta: Beta | None = None
@@ -45,7 +45,7 @@ class MeanVariance(Spec):
     """risk_aversion x variance / money paid in, less the mean, of terminal wealth."""
 
     type: Literal["mean_variance"]
-    """Which of the alternatives this is."""
+    """`mean_variance`: weigh the mean of terminal wealth against its variance."""
     risk_aversion: float = Field(1, ge=0, le=1000)
     """The weight of the variance; it has no unit."""
 
@@ -54,7 +54,7 @@ class MeanCvar(Spec):
     """Minus a blend of the mean of terminal wealth and the mean of its worst outcomes."""
 
     type: Literal["mean_cvar"]
-    """Which of the alternatives this is."""
+    """`mean_cvar`: weigh the mean of terminal wealth against its worst outcomes."""
     tail: float = Field(0.05, ge=0.01, le=0.5)
     """The share of outcomes that count as the worst."""
     tail_weight: float = Field(0.5, ge=0, le=1)
@@ -65,7 +65,7 @@ class PowerUtility(Spec):
     """Minus the certainty equivalent of terminal wealth under constant relative risk aversion."""
 
     type: Literal["power_utility"]
-    """Which of the alternatives this is."""
+    """`power_utility`: raise the expected utility of terminal wealth."""
     gamma: float = Field(3, gt=0, le=20)
     """Relative risk aversion; 1 is logarithmic utility."""
 

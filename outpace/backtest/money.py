@@ -40,7 +40,7 @@ def settle_initial_weights(
 
 
 def _held_by(mandate: Mandate) -> dict[str, float]:
-    return getattr(mandate, "initial_weights", None) or {}
+    return mandate.initial_weights or {}
 
 
 def settle_money(

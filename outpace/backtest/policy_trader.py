@@ -9,6 +9,8 @@ from outpace.mandate.costs import CostRates
 from outpace.policies.protocols import DynamicPolicy
 from outpace.rollout.ledger import HOLD, Ledger
 
+_SAME_WEIGHT = 1e-9
+
 
 class PolicyTrader:
     """Asks an RCNN for weights date by date, as the allocation call would be.
@@ -64,7 +66,10 @@ class PolicyTrader:
             chosen, outside = policy.weights_at(np.full(paths.sum(), self._clock(decision)), states)
             weights[np.ix_(paths, order)] = chosen.T
             self.outside += int((outside & (money[0, paths] > 0)).sum())
-        return Decision(weights)
+        if not (terms.sees_holdings and trade > decision):
+            return Decision(weights)
+        # A decision to keep the holdings must not undo their drift during the lag.
+        return Decision(weights, (np.abs(weights - state.holdings) < _SAME_WEIGHT).all(axis=1))
 
     def _hold_benchmark(self, trade: int, end: int) -> None:
         """Takes the benchmark from one trade to the next, noting its wealth at each decision."""

@@ -157,6 +157,31 @@ def test_the_first_trade_is_paid_for_from_the_initial_weights(backtest, history)
     assert (run.wealth[-1], run.metrics.turnover) == pytest.approx((left, 100 - left))
 
 
+def test_every_strategy_starts_from_its_policys_holdings(history, quick_job):
+    terms = {"initial_weights": MIX, "costs": {"trading_bps": 100}, "holdout_fraction": 0}
+    policies = {"trained": outpace.run(quick_job | terms, history[:180]).policy}
+    strategies = {"it": {"type": "policy", "policy": "trained"}, "bands": RULES["bands"]}
+    request = {"kind": "backtest", "strategies": strategies, "data": {"start": "2018"}}
+    held, cash, late = (
+        outpace.run(request | changes, history, policies=policies)
+        for changes in ({}, {"initial_weights": {}}, {"execution_lag": 1})
+    )
+    assert (held.request.initial_weights, cash.request.initial_weights) == (MIX, {})
+    assert "starts from the initial weights that it was trained with" in held.result.warnings[-1]
+    first = [each.result.strategies["bands"].wealth[1] for each in (held, cash)]
+    assert first[0] == pytest.approx(1.01 * first[1])
+    state = {"time": 0, "wealth": 100, "benchmark_wealth": 100, "holdings": MIX}
+    (answer,) = policies["trained"].allocate({"states": [state]}).allocations
+    bought = {name: each[0] for name, each in held.result.strategies["it"].weights.items()}
+    assert bought == pytest.approx(answer.weights)
+
+    # With a lag too, a policy that is content with its holdings makes no trade.
+    weights = pd.DataFrame(late.result.strategies["it"].weights)[ASSETS].to_numpy()
+    grown = weights * (1 + history["2018":].to_numpy())
+    drifted = grown / grown.sum(axis=1, keepdims=True)
+    assert (np.abs(weights[2:] - drifted[1:-1]).max(axis=1) < 1e-9).sum() > 3
+
+
 @pytest.mark.parametrize(
     ("strategy", "changes", "cause"),
     [

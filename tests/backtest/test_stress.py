@@ -249,3 +249,17 @@ def test_the_clients_figures_reach_the_period_that_is_fair_to_all(history, polic
     pd.testing.assert_frame_equal(figures(plain, "common_period"), figures(plain))
     with pytest.raises(InvalidRequestError, match="has no stress"):
         figures(plain, "stress")
+
+
+def test_it_warns_of_hindsight_and_of_a_scenario_set_that_a_policy_may_know(history, quick_job):
+    quick_job |= {"holdout_fraction": 0, "training": {"steps": 20}}
+    job = quick_job | {"assumptions": {"annual_returns": {"stocks": 0.05}}}
+    walk = {"it": {"type": "walk_forward", "job": job}}
+    assert "not known then" in run(history, walk, select={"start": "2019"}).result.warnings[0]
+
+    paths = scenario_set(paths=400)
+    policies = {"trained": outpace.run(quick_job | {"scenarios": {"type": "paths"}}, paths).policy}
+    stress = {"own": {"type": "paths", "dataset": "set"}}
+    result = run(history, {"it": POLICY}, policies, {"set": paths}, stress=stress).result
+    assert result.stress["own"].strategies["it"].in_training is None
+    assert "it: if it was trained on this scenario set, these paths flatter it." in result.warnings

@@ -32,7 +32,7 @@ class Decision:
     """The weights (paths, assets) to trade to. A path that `waits` trades only its cash flow."""
 
     weights: Floats
-    waits: NDArray[np.bool_] | bool = False
+    waits: NDArray[np.bool_] | np.bool_ = np.False_
 
 
 class Trader(Protocol):

@@ -37,7 +37,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-BENCHMARKS := gradients speed shapes start_up accuracy future verdicts later_years realism sweep backtests deep_speed tracking \
+BENCHMARKS := gradients speed shapes start_up accuracy future verdicts later_years own_future realism sweep backtests deep_speed tracking \
 	reading reports load sharing backup doors scaling
 
 bench: .venv/installed-bench

@@ -32,7 +32,7 @@ class Settings(BaseSettings):
     job_seconds: float = Field(24 * 3600, gt=0)
     job_memory_bytes: int | None = Field(None, ge=1)
 
-    max_body_bytes: int = Field(2**29, ge=1)
+    max_body_bytes: int = Field(2**30, ge=1)
     max_core_hours: float = Field(24, gt=0)
     max_queued_jobs: int = Field(10_000, ge=1)
     requests_per_second: float = Field(200, gt=0)

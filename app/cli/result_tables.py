@@ -10,6 +10,7 @@ from outpace.specs.kinds import JobRequest, JobResult
 
 SECTIONS = {
     "rcnn": (
+        "What is assumed",
         "The goal",
         "Against the benchmark",
         "The evidence",

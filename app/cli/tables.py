@@ -30,7 +30,8 @@ def describe_data(data: DatasetSummary) -> str:
     frequency = f"{data.periods_per_year:g} a year" if data.frequency == "other" else data.frequency
     span = f" from {data.start} to {data.end}" if data.start else ""
     names = name_some([*data.assets, *data.benchmarks] or data.signals)
-    return f"{names}: {data.periods:,} periods, {frequency},{span}".rstrip(",")
+    paths = f"{data.paths:,} paths of " if data.paths else ""
+    return f"{names}: {paths}{data.periods:,} periods, {frequency},{span}".rstrip(",")
 
 
 def show_dataset(data: Dataset) -> None:

@@ -18,7 +18,7 @@ export function day(label) {
 }
 
 export const moment = (time) => new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
-export const period = ({ start, end }) => (start == null ? "Undated" : `${day(start)} to ${day(end)}`);
+export const period = ({ start, end, paths }) => (paths ? counted(paths, "path") : start == null ? "Undated" : `${day(start)} to ${day(end)}`);
 
 export function listed(names, most = 4) {
   if (names.length <= most + 1) return names.join(", ");

@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 import pandas as pd
 
 from outpace.backtest.series import as_frame
+from outpace.data.panel import path_index
 from outpace.errors import InvalidRequestError
 from outpace.specs.backtest_result import BacktestResult, Performance
 from outpace.specs.base import Spec
@@ -68,6 +69,8 @@ def series(result: JobResult) -> pd.DataFrame:
 def returns(table: ReturnsTable) -> pd.DataFrame:
     """A data set's returns, indexed by date or by row number."""
     frame = pd.DataFrame(table.returns, dtype=float)
+    if table.paths:
+        return frame.set_axis(path_index(table.paths, len(frame) // table.paths))
     return frame.set_axis(_labels(table.dates or list(range(1, len(frame) + 1))))
 
 

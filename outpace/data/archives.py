@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 from outpace.data.panel import MOST_ASSETS
 from outpace.errors import InvalidDataError
 
-MOST_BYTES = 2**29
+MOST_BYTES = 2**30
 
 _DEEPEST = 3
 _STEP = 2**22

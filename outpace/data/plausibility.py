@@ -18,6 +18,7 @@ from outpace.specs.data import ReadOptions
 _SAMPLED_ROWS = 500
 _TINY = "These returns barely move, and may be decimals that unit=percent divided again"
 _GROSS = "These prices keep returning to one level, and may be returns, or 1 plus returns"
+_PATH_NAME = re.compile(r"(path|scen(ario)?|sim(ulation)?|trial)(\b|_)", re.IGNORECASE)
 _EXCESS_NAME = re.compile(r"[-_ ]rf$|excess", re.IGNORECASE)
 
 
@@ -112,6 +113,12 @@ def _too_large(
 ) -> InvalidDataError:
     """Leads with the likeliest fix: a few columns of levels among returns are signals."""
     names = [*compress(panel.assets, doubted)]
+    if not panel.paths and (paths := [*filter(_PATH_NAME.match, names)]):
+        return InvalidDataError(
+            f"{paths[0]} seems to number simulated paths. If so, say path_column={paths[0]}; if "
+            "not, leave it out of columns.",
+            "/path_column",
+        )
     lowest, highest = panel.extremes[:, doubted]
     levels = bool((lowest > 0).all() and (highest > 3).all())
     fixes = {

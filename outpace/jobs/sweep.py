@@ -124,6 +124,12 @@ def gather(request: SweepRequest, finished: Sequence[FinishedRun]) -> SweepResul
         "Picking the best of these runs uses up the holdout, and the refits do not allow for it: "
         "the winner's figures then overstate what it will earn."
     ]
+    if any(path.partition(".")[0] == "assumptions" for path in request.vary):
+        warnings.append(
+            "Each run is trained and judged on its own assumptions, so the table cannot say which "
+            "are right. To see what a wrong one costs, give a policy other assumptions in a "
+            "backtest's stress."
+        )
     if unfinished := sum(run.status != "succeeded" for run in runs):
         warnings.insert(0, f"{unfinished} of the {len(runs)} runs failed or were cancelled.")
     return SweepResult(warnings=warnings, runs=runs)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from outpace.report.backtest_charts import MOST_LINES, HistoryCharts, spread_chart
 from outpace.report.backtest_stress import stress_sections
-from outpace.report.backtest_terms import assumed, of_backtest
+from outpace.report.backtest_terms import of_backtest
 from outpace.report.backtest_verdict import Leader, find_leader, judge, judge_on_paths
 from outpace.report.document import (
     Block,
@@ -19,6 +19,7 @@ from outpace.report.document import (
     folded,
     shade,
 )
+from outpace.report.futures import assumed
 from outpace.report.words import (
     MISSING,
     amount,

@@ -1,7 +1,7 @@
 """The table of a backtest's stress tests."""
 
-from outpace.report.backtest_terms import assumed
 from outpace.report.document import Cell, Row, Section, Table, shade
+from outpace.report.futures import assumed
 from outpace.report.words import MISSING, amount, counted, day, percent, period
 from outpace.specs.backtest import BacktestRequest
 from outpace.specs.backtest_paths import Episode, Stress

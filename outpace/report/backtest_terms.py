@@ -4,7 +4,6 @@ from outpace.report.terms import Terms, of_money
 from outpace.report.words import counted, identifier, listed, mix, often, rate
 from outpace.specs import backtest
 from outpace.specs import backtest_rules as rules
-from outpace.specs.assumptions import Assumptions
 from outpace.specs.mandate import CashFlows, Costs
 
 _FLOORS = {
@@ -12,20 +11,6 @@ _FLOORS = {
     "fixed": "of the starting wealth",
     "peak": "of the peak so far",
 }
-
-
-def assumed(given: Assumptions) -> str:
-    """Such as "assuming compound returns of 5% for stocks"."""
-    stated = {
-        f"{given.basis} returns": given.annual_returns,
-        "volatilities": given.volatilities,
-        "standard errors": given.standard_errors,
-    }
-    return "assuming " + "; ".join(
-        f"{what} of {listed(f'{rate(figure)} for {name}' for name, figure in figures.items())}"
-        for what, figures in stated.items()
-        if figures
-    )
 
 
 def _state_rule(rule: rules.StateRule) -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from outpace.report import charts, terms
+from outpace.report import charts, futures, terms
 from outpace.report.charts import AMBER, BLUE, GREY, Axis, Chart
 from outpace.report.document import Cell, Report, Section, Table, Tile, Tone, Verdict
 from outpace.report.rcnn_goals import glide_section, goal_section, goal_tile
@@ -24,7 +24,7 @@ from outpace.report.words import (
 )
 from outpace.specs.objectives import beta_of, target_of
 from outpace.specs.rcnn import RcnnRequest
-from outpace.specs.rcnn_result import Evaluation, Fan, Gain, RcnnResult, VerdictStatus
+from outpace.specs.rcnn_result import Evaluation, Fan, Gain, Holdout, RcnnResult, VerdictStatus
 
 if TYPE_CHECKING:
     from outpace.policies.rcnn import RcnnPolicy
@@ -58,6 +58,7 @@ def rcnn_report(request: RcnnRequest, result: RcnnResult, policy: "RcnnPolicy | 
         tiles=_tiles(result),
         warnings=[each for each in result.warnings if each != summary],
         sections=[
+            *futures.assumptions_section(request, result),
             *goal_section(tests, result.glide_path),
             _against_benchmark(request, tests),
             *_evidence(result),
@@ -74,6 +75,11 @@ def rcnn_report(request: RcnnRequest, result: RcnnResult, policy: "RcnnPolicy | 
 
 
 def _tests(result: RcnnResult) -> Tests:
+    if result.scenario_set:
+        trained: Tests = {"Training paths: in sample": result.resampled}
+        return (
+            {"Test paths: out of sample": result.holdout} | trained if result.holdout else trained
+        )
     if not result.resampled.tested_on:
         return {"Simulated from the model": result.resampled}
     resampled = {"Resampled: in sample": result.resampled}
@@ -87,9 +93,14 @@ def _verdict(result: RcnnResult) -> Verdict:
 
 def _basis(result: RcnnResult) -> str:
     span = (result.holdout or result.resampled).tested_on
+    if used := result.scenario_set:
+        if used.test_paths:
+            return f"Out of sample, on the {used.test_paths:,} paths that training never saw"
+        return f"In sample, on the {used.training_paths:,} paths that it was trained on"
     if not span:
         return "On paths from the model that it was trained on"
     paths = f"{'out of' if result.holdout else 'in'} sample, on paths drawn from {period(span)}"
+    paths += " and moved to your assumptions" if result.assumed else ""
     if result.expected_gain:
         return f"Gains as expected after {result.expected_gain.refits} refits; the rest {paths}"
     return paths[0].upper() + paths[1:]
@@ -101,7 +112,11 @@ def _gains(result: RcnnResult) -> dict[str, tuple[Gain, Gain]]:
     if expected:
         gains["Expected"] = expected.over_benchmark, expected.over_constant_mix
     if holdout:
-        gains["On the held-out years"] = holdout.gain_over_benchmark, holdout.gain_over_constant_mix
+        part = "paths" if result.scenario_set else "years"
+        gains[f"On the held-out {part}"] = (
+            holdout.gain_over_benchmark,
+            holdout.gain_over_constant_mix,
+        )
     return gains
 
 
@@ -172,8 +187,11 @@ def _gain_table(result: RcnnResult) -> list[Table]:
     ]
     note = (
         "A gain is worth the yearly fee that would use it up. Under each figure is its 95% "
-        "interval. The expected gain assumes a future like the whole history."
+        "interval."
     )
+    if result.expected_gain:
+        note += " The expected gain assumes a future like the whole history"
+        note += ", but for your assumptions." if result.assumed else "."
     return [Table("Gains", ["", "Worth", "Of the rival's objective"], rows, note)] if rows else []
 
 
@@ -194,7 +212,9 @@ def _belief_table(test: Evaluation) -> list[Table]:
 
 def _origin(test: Evaluation) -> str:
     if not (test.trained_on and test.tested_on):
-        return "Fresh paths from the model that it was trained on."
+        if isinstance(test, Holdout):
+            return "Paths of the scenario set that training never saw."
+        return "Paths from the scenarios that it was trained on."
     if test.trained_on == test.tested_on:
         return f"Trained and tested on paths from {period(test.trained_on)}."
     return f"Trained on {period(test.trained_on)}, tested on {period(test.tested_on)}."
@@ -343,6 +363,12 @@ def _terminal(test: Evaluation) -> tuple[list[float], list[float], list[float]]:
 
 
 def _training(tests: Tests) -> Section:
+    # On a scenario set, both tests are of one training.
+    tests = {
+        title: test
+        for title, test in tests.items()
+        if test.trained_on or not isinstance(test, Holdout)
+    }
     series = [
         charts.line(
             f"Trained on {period(test.trained_on)}" if test.trained_on else "Policy",

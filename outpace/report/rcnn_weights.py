@@ -55,7 +55,9 @@ def holdings_section(request: RcnnRequest, result: RcnnResult) -> Section:
     drifting = "To keep to the turnover limit, the constant mix trades only outside its bands."
     blocks = largest_first(head, rows, "asset", drifting if bands else "")
     note = "From here on, this is the stored policy, which was trained on all the data."
-    return Section("What it buys first", note if result.holdout else "", blocks)
+    return Section(
+        "What it buys first", note if result.holdout and not result.scenario_set else "", blocks
+    )
 
 
 def weights_section(quantiles: Quantiles) -> Section:

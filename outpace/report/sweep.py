@@ -38,6 +38,7 @@ _VERDICTS: dict[VerdictStatus, str] = {
 }
 _TESTS = {"holdout": "Holdout: out of sample", "resampled": "Resampled: in sample"}
 _RATES = "beta", "holdout_fraction", "tail", "tail_weight", "min_weight", "max_weight"
+_ASSUMED = {"annual_returns": "return", "volatilities": "volatility", "standard_errors": "error"}
 _MOST_COLUMNS = 12
 _MOST_OPEN_ROWS = 24
 _MOST_IN_LEGEND = 8
@@ -97,6 +98,8 @@ def sweep_report(request: SweepRequest, result: SweepResult) -> Report:
 
 def _short(path: str) -> str:
     *outer, last = path.replace("max_long", "leverage").split(".")
+    if outer[:1] == ["assumptions"] and outer[1:]:
+        return f"{_ASSUMED.get(outer[1], outer[1])} of {last}"
     return identifier(" ".join([*outer[-1:], last]) if last == "type" else last)
 
 
@@ -104,9 +107,16 @@ def _value(path: str, value: JsonValue) -> str:
     if isinstance(value, int | float) and not isinstance(value, bool):
         if path.endswith("max_long"):
             return terms.leverage(value)
-        return rate(value) if path.rpartition(".")[2] in _RATES else f"{value:.10g}"
+        is_rate = path.rpartition(".")[2] in _RATES or path.startswith("assumptions.")
+        return rate(value) if is_rate else f"{value:.10g}"
     if isinstance(value, dict):
-        return ", ".join(_setting(name, each) for name, each in value.items()) or "default"
+        return (
+            ", ".join(
+                _setting(f"{path}.{name}" if path.startswith("assumptions") else name, each)
+                for name, each in value.items()
+            )
+            or "default"
+        )
     if isinstance(value, str):
         return identifier(value) if path.endswith("type") else value
     return json.dumps(value, ensure_ascii=False)
@@ -269,7 +279,7 @@ def _tables(grid: _Grid, tests: list[str]) -> Section:
         head = [_short(grid.field).capitalize(), *grid.labels]
         table = Table(title, head, rows, wide=len(head) > 6)
         blocks.append(folded(table, len(rows) > _MOST_OPEN_ROWS))
-    note = "Objectives compare only between runs that have the same aim."
+    note = "Objectives compare only between runs that have the same aim and assumptions."
     return Section("Tables", note, blocks)
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
+from outpace.report import futures
 from outpace.report.words import brief, counted, identifier, listed, mix, often, period, rate
 from outpace.specs import objectives
 from outpace.specs.deep import DeepRequest, Target
 from outpace.specs.deep_result import DeepResult
 from outpace.specs.mandate import CashFlows, Constraints, Costs
 from outpace.specs.rcnn import RcnnRequest
-from outpace.specs.scenarios import Resampled
 
 Terms = list[tuple[str, str]]
 
@@ -42,8 +42,7 @@ def aim(objective: objectives.Objective) -> str:
 
 def of_rcnn(request: RcnnRequest) -> Terms:
     """The terms of an `rcnn` job."""
-    scenarios, times = request.scenarios, request.rebalances_per_year
-    source = "Block bootstrap" if isinstance(scenarios, Resampled) else _MODELS[scenarios.type]
+    times = request.rebalances_per_year
     terms = [
         ("Aim", f"{aim(request.objective)} ({identifier(request.objective.type)})"),
         ("Benchmark", mix(request.benchmark, 8) if request.benchmark else "Equal weights"),
@@ -53,17 +52,10 @@ def of_rcnn(request: RcnnRequest) -> Terms:
         *of_money(request.initial_wealth, request.cash_flows, request.costs),
         ("Held at the start", mix(request.initial_weights or {}, 8)),
         ("Signals", listed([*(request.signals or []), *request.built_in_signals])),
-        ("Scenarios", f"{source}, {scenarios.test_paths:,} test paths"),
+        ("Scenarios", futures.scenarios(request)),
         ("Seed", str(request.seed)),
     ]
     return [each for each in terms if each[1]]
-
-
-_MODELS = {
-    "gbm": "Geometric Brownian motion",
-    "jump_diffusion": "Jump diffusion",
-    "custom": "Your own simulator",
-}
 
 
 def of_money(initial_wealth: float, flows: CashFlows, costs: Costs) -> Terms:

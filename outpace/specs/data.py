@@ -142,7 +142,7 @@ class ReturnsTable(Spec):
     """The date of each row, as 2001-07-31; null for undated data."""
     returns: dict[str, list[float | None]]
     """Simple decimal returns by asset; null marks a gap."""
-    paths: int | None = None
+    paths: int | None = Field(None, exclude_if=lambda paths: paths is None)
     """Only for a scenario set: how many equally long paths lie end to end in each list."""
 
 

@@ -11,6 +11,7 @@ from app.store.database import connect, open_database
 from app.store.tables import DatasetRow
 from outpace.data.samples import SAMPLES
 from tests.data.test_closures import HOLIDAY_FILES
+from tests.data.test_scenario_sets import generated
 from tests.service.test_cli import command
 
 
@@ -66,3 +67,34 @@ def test_a_sample_stored_by_an_earlier_version_gets_its_index_marked(tmp_path):
         assert datasets.describe(row).benchmarks == list(panel.benchmarks) == ["SP500"]
     assert (panel.returns == old.returns).all()
     engine.dispose()
+
+
+def test_a_scenario_set_is_stored_and_trained_on_through_every_door(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("OUTPACE_URL", str(server.http.base_url))
+    (table := generated(120, 12)).to_csv(path := tmp_path / "paths.csv", index=False)
+    flags, query = "--values returns --path-column scenario", "values=returns&path_column=scenario"
+    for dataset in (
+        server.http.post(f"/datasets?{query}", content=path.read_bytes()).json(),
+        server.client.upload(table, path_column="scenario").model_dump(),
+        json.loads(command(f"upload {path} {flags} --json").stdout),
+    ):
+        assert (dataset["paths"], dataset["periods"], dataset["frequency"]) == (120, 12, "monthly")
+    id = dataset["id"]
+    assert "120 paths of 12 periods" in command(f"show dataset {id}").stdout
+    assert server.client.returns(id).loc[(2, 3), "stocks"] == table["stocks"][14]
+    job = {
+        "kind": "rcnn",
+        "scenarios": {"type": "paths"},
+        "assumptions": {"annual_returns": {"stocks": 0.045}},
+        "benchmark": {"stocks": 0.5, "bills": 0.5},
+        "horizon_years": 1,
+        "training": {"steps": 20},
+        "seed": 1,
+    }
+    result = server.run(job | {"data": {"dataset": id}})
+    assert result["scenario_set"] == {"training_paths": 84, "test_paths": 36}
+    shown = command(f"run - {path} {flags}", job).stdout
+    assert "What is assumed" in shown
+    assert result["verdict"]["summary"].partition(". ")[0] in shown
+    refused = server.http.post("/datasets/derived", json={"datasets": [id], "periods_per_year": 1})
+    assert (refused.status_code, "scenario set" in refused.json()["detail"]) == (422, True)

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from outpace.data.samples import EXAMPLE_BACKTEST, EXAMPLE_JOB
+from tests.data.test_scenario_sets import generated
 from tests.service.waiting import start_job
 from tests.web.visitor import MARKUP
 
@@ -249,3 +250,22 @@ def test_a_backtest_of_a_policy_takes_its_cash_flows_and_costs(uploaded, server)
     user.press("Start")
     expect(user.report().locator(".warnings")).to_contain_text("was trained with: -3 a year")
     assert user.job(server)["request"]["costs"]["trading_bps"] == 7
+
+
+def test_a_scenario_set_is_trained_on_under_stated_returns(user, server):
+    user.unfold("How to read it")
+    user.field("Column of paths").fill("scenario")
+    user.upload({"generator.csv": generated(120, 12).to_csv(index=False)}, "Returns")
+    user.sees("Periods a path")
+    expect(user.page.get_by_role("link", name="Track an index")).to_have_count(0)
+    user.follow("Train a policy")
+    user.unfold("Your own expected returns")
+    user.field("Expected return of stocks").fill("4.5")
+    user.unfold("More settings")
+    user.field("Training").select_option("Quick and rough")
+    user.fits_a_phone()
+    user.press("Start")
+    report = user.report()
+    expect(report.locator(".verdict")).to_contain_text("tested on the other 36")
+    expect(report.locator("tr", has_text="stocks").first).to_contain_text("4.5%")
+    assert user.job(server)["request"]["assumptions"]["annual_returns"] == {"stocks": 0.045}

@@ -6,11 +6,12 @@ import { number, select } from "./controls.js";
 import { Unreadable, field, when } from "./form.js";
 
 const BASES = [["compound", "Compound, as usually published"], ["arithmetic", "Arithmetic means"]];
+const OTHERS = [[undefined, "Follow the stated ones"], ["unchanged", "Keep the data's returns"]];
 
 // A percentage for each asset, beside the data's own `statistic`. Those left empty are left out.
 function byAsset(dataset, statistic, what) {
   const names = returnColumns(dataset);
-  const own = (name) => percent(dataset.statistics[name][statistic]).replace("%", "");
+  const own = (name) => (statistic ? percent(dataset.statistics[name][statistic]).replace("%", "") : "0");
   const inputs = names.map((name) => number("", "%", { placeholder: own(name), ariaLabel: `${what} of ${name}` }));
   const element = div("by-name", names.map((name, at) => h("label", {}, h("span", {}, name), inputs[at].element)));
   const read = () => {
@@ -31,7 +32,12 @@ export function assumptionFields(dataset, path = "/assumptions", needed = false)
   const hint = "In grey, the data's own. An asset that is left empty follows the others by its betas.";
   return [
     field(`${path}/annual_returns`, "Expected returns a year", { ...returns, read }, { wide: true, hint, blamedFor: path }),
-    when(() => !returns.isEmpty(), field(`${path}/basis`, "Those returns are", select(BASES))),
+    when(() => !returns.isEmpty(), field(`${path}/basis`, "Those returns are", select(BASES)), field(`${path}/others`, "Assets left empty", select(OTHERS))),
     field(`${path}/volatilities`, "Volatilities", volatilities, { wide: true }),
   ];
+}
+
+export function standardErrorsField(dataset) {
+  const hint = "How far each expected return may be off. Training and the verdict allow for it.";
+  return field("/assumptions/standard_errors", "Standard errors", byAsset(dataset, null, "Standard error"), { wide: true, hint });
 }

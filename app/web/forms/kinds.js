@@ -19,6 +19,7 @@ export const KINDS = {
     title: "Track an index",
     pitch: "A few stocks that follow or beat an index out of sample.",
     fields: deepFields,
+    needsHistory: true,
   },
   backtest: {
     title: "Run a backtest",

@@ -2,6 +2,7 @@
 
 import { fold } from "../dom.js";
 import { leverage } from "../words.js";
+import { assumptionFields, standardErrorsField } from "./assumptions.js";
 import { checkbox, fixed, number, numbers, select, someNames, someOf, weights } from "./controls.js";
 import { field, fields, scope, when } from "./form.js";
 import { gapFields, likelyBenchmark, moneyFields, rebalancing, seedField, selectionFields, tradingCost, yearsIn } from "./shared.js";
@@ -21,9 +22,9 @@ const HOLDOUT = 0.3;
 
 const benchmark = (dataset) => field("/benchmark", "Benchmark", weights(dataset.assets, likelyBenchmark(dataset), dataset.benchmarks), { wide: true });
 
-// No longer than the holdout, whose paths would otherwise repeat its years.
+// No longer than the holdout, whose paths would otherwise repeat its years. A scenario set has its own length.
 function horizon(dataset) {
-  const years = Math.min(10, Math.max(1, Math.floor(HOLDOUT * yearsIn(dataset))));
+  const years = dataset.paths ? yearsIn(dataset) : Math.min(10, Math.max(1, Math.floor(HOLDOUT * yearsIn(dataset))));
   return field("/horizon_years", "Horizon", number(years, "years"));
 }
 
@@ -55,6 +56,8 @@ function heldNow(dataset) {
   return [field(null, "", invested, { wide: true }), when(invested.read, field("/initial_weights", "Held now", held, { wide: true }))];
 }
 
+const assumptions = (dataset) => fold("Your own expected returns", fields(assumptionFields(dataset), !dataset.paths && standardErrorsField(dataset)));
+
 function more(dataset) {
   const thoroughness = [[undefined, "Full"], [200, "Quick and rough"]];
   return fold("More settings", fields(
@@ -67,10 +70,10 @@ function more(dataset) {
     moneyFields(),
     heldNow(dataset),
     field("/glide_path", "", checkbox("Also find the best glide path"), { wide: true }),
-    field("/holdout_fraction", "Held out for the test", number(100 * HOLDOUT, "% of history")),
-    field("/refits", "Refits behind the verdict", number("", "", { placeholder: "32" })),
+    field("/holdout_fraction", "Held out for the test", number(100 * HOLDOUT, dataset.paths ? "% of paths" : "% of history")),
+    dataset.paths ? field("/scenarios/type", "", fixed("paths")) : field("/refits", "Refits behind the verdict", number("", "", { placeholder: "32" })),
     field("/training/steps", "Training", select(thoroughness)),
-    field("/scenarios/test_paths", "Test paths", number("", "", { placeholder: "100000" })),
+    !dataset.paths && field("/scenarios/test_paths", "Test paths", number("", "", { placeholder: "100000" })),
     seedField(),
   ));
 }
@@ -86,6 +89,7 @@ export function rcnnFields(dataset) {
       tradingCost(0),
       gapFields(dataset, "trim_dates"),
     ),
+    assumptions(dataset),
     more(dataset),
   ];
 }
@@ -99,6 +103,6 @@ export function sweepFields(dataset) {
       varied("constraints.max_long", "Caps on long positions", numbers("100, 130", "%"), { hint: "100 is long-only, and 130 is 130/30." }),
       scope("/job", field("/objective/type", "Aim", select(AGAINST_BENCHMARK)), horizon(dataset), tradingCost(0), gapFields(dataset, "trim_dates")),
     ),
-    scope("/job", more(dataset)),
+    scope("/job", assumptions(dataset), more(dataset)),
   ];
 }

@@ -25,7 +25,7 @@ export function likelyBenchmark(dataset) {
 // Only for a data set with gaps. It stays in plain view, because either choice leaves data out.
 export function gapFields(dataset, usual) {
   const gapped = returnColumns(dataset).filter((name) => dataset.statistics[name].periods < dataset.periods);
-  if (!gapped.length && !dataset.signals.length) return [];
+  if (dataset.paths || (!gapped.length && !dataset.signals.length)) return [];
   const policies = [
     ["trim_dates", "Keep the longest run of complete dates"],
     ["drop_assets", "Leave out the assets with gaps"],
@@ -42,8 +42,8 @@ export function gapFields(dataset, usual) {
 export function selectionFields(dataset, hint, assets = someNames(returnColumns(dataset), "all", dataset.benchmarks)) {
   const edge = (label) => (dataset.start ? text("", { placeholder: label }) : number("", "row"));
   return [
-    field("/data/start", "From", edge(dataset.start), { hint: dataset.start && "A year, a month or a day." }),
-    field("/data/end", "To", edge(dataset.end)),
+    !dataset.paths && field("/data/start", "From", edge(dataset.start), { hint: dataset.start && "A year, a month or a day." }),
+    !dataset.paths && field("/data/end", "To", edge(dataset.end)),
     field("/data/assets", "May hold", assets, { wide: true, hint }),
   ];
 }

@@ -39,7 +39,7 @@ function assets(dataset, returns) {
 
 export async function datasetView(signal, id) {
   const dataset = await get(path("datasets", id), { signal });
-  const isSmall = dataset.periods * dataset.assets.length <= MOST_RETURNS_DRAWN;
+  const isSmall = !dataset.paths && dataset.periods * dataset.assets.length <= MOST_RETURNS_DRAWN;
   const { returns } = isSmall ? await get(path("datasets", id, "returns"), { signal }) : {};
   const download = async () => {
     const reply = await send(path("datasets", id, "returns"), { headers: { Accept: "text/csv" } });
@@ -50,14 +50,15 @@ export async function datasetView(signal, id) {
     await send(path("datasets", id), { method: "DELETE" });
     location.hash = "#/";
   };
-  const jobs = Object.entries(KINDS).map(([kind, { title, pitch }]) =>
+  const jobs = Object.entries(KINDS).filter(([, each]) => !(dataset.paths && each.needsHistory)).map(([kind, { title, pitch }]) =>
     h("a", { className: "card", href: address("datasets", id, kind) }, h("strong", {}, title), note(pitch)));
   return [
     heading(datasetName(dataset), "", action("Download returns", download), !isSample(dataset) && [link("Rename", address("datasets", id, "rename"), "button"), action("Delete", remove)]),
     facts([
       ["Assets", amount(dataset.assets.length)],
       ["Frequency", frequency(dataset)],
-      ["Periods", amount(dataset.periods)],
+      ["Paths", dataset.paths && amount(dataset.paths)],
+      [dataset.paths ? "Periods a path" : "Periods", amount(dataset.periods)],
       ["First return", dataset.start && day(dataset.start)],
       ["Last return", dataset.end && day(dataset.end)],
       ["Benchmarks", listed(dataset.benchmarks)],

@@ -28,6 +28,7 @@ function readingOptions() {
     field("/date_column", "Column of dates", text("", found)),
     field("/value_column", "Column of values", text("", found)),
     field("/asset_column", "Column of asset names", text("", found)),
+    field("/path_column", "Column of paths", text("", { placeholder: "One history" }), { hint: "For simulated scenarios, with a row for each path and period." }),
     field("/asset", "Name of the one asset", text("", { placeholder: "After the file" })),
     field("/columns", "Read only these columns", lines()),
     field("/benchmarks", "Columns that are benchmarks", lines(), { hint: "An index or a liability: compared with, and not held." }),

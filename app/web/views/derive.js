@@ -11,7 +11,7 @@ const COMBINATIONS = [["join", "Join: columns side by side"], ["append", "Append
 
 export async function deriveView(signal) {
   const { items } = await list("datasets", { signal });
-  const sources = someOf(items.map((each) => [each.id, `${datasetName(each)} · ${frequency(each)}`]));
+  const sources = someOf(items.filter((each) => !each.paths).map((each) => [each.id, `${datasetName(each)} · ${frequency(each)}`]));
   const submit = async ({ excess, ...request }) => {
     const dataset = await post("datasets/derived", { json: { ...request, ...(excess.length && { excess }) } });
     location.hash = address("datasets", dataset.id);

@@ -10,7 +10,7 @@ export async function policiesView(signal) {
   const element = div("");
   const row = (each) => [
     link(policyTitle(each), address("policies", each.id)),
-    each.trained_on ? period(each.trained_on) : "A model",
+    each.trained_on ? period(each.trained_on) : "Simulated paths",
     moment(each.created_at),
   ];
   const show = async (enough) => {

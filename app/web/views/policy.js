@@ -117,7 +117,7 @@ export async function policyView(signal, id) {
   return [
     heading(policyTitle(policy), "", link("Report", address("jobs", policy.job), "button"), action("Download", download)),
     facts([
-      ["Trained on", policy.trained_on ? period(policy.trained_on) : "A model"],
+      ["Trained on", policy.trained_on ? period(policy.trained_on) : "Simulated paths"],
       ["Horizon", isDynamic && counted(policy.horizon_years, "year")],
       ["Rebalances", isDynamic && `${counted(policy.rebalances_per_year, "time")} a year`],
       ["Assets", amount(policy.assets.length)],

@@ -12,10 +12,10 @@ _VERIFIED = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 
 
 def make_celery(url: str, **transport_options: float) -> Celery:
-    """Messages are acknowledged early: a job's safety rests on its lease, not on redelivery.
+    """The Celery app of an API or a worker. A job's safety rests on its lease, not on redelivery.
 
-    Late acknowledgement can leave a worker deaf after one failed ack, and restarts a running task
-    at the visibility timeout.
+    There is no limit on unacknowledged messages, since acks that fail would use one up and leave
+    the worker deaf. A worker still takes only one message at a time, because its pool is `solo`.
 
     With `rediss://`, the server's certificate and name are verified. Options such as
     `?ssl_ca_certs=` in the URL take the place of `broker_use_ssl`, and redis-py then verifies too.
@@ -26,7 +26,7 @@ def make_celery(url: str, **transport_options: float) -> Celery:
         task_acks_late=False,
         task_ignore_result=True,
         task_publish_retry=False,
-        worker_prefetch_multiplier=1,
+        worker_prefetch_multiplier=0,
         worker_hijack_root_logger=False,
         broker_use_ssl=_VERIFIED if urlsplit(url).scheme == "rediss" else None,
         broker_connection_retry_on_startup=True,

@@ -5,10 +5,12 @@ import random
 import pytest
 from sqlalchemy import func, select
 
+from app.local_server import local_server, spare_port
 from app.settings import Settings
-from app.store import queue, turns
-from app.store.database import connect, open_database
+from app.store import keys, queue, turns
+from app.store.database import connect, open_database, open_for_command
 from app.store.tables import JobRow, RequestRow, TurnRow, new_id
+from outpace.data.samples import EXAMPLE_BACKTEST, EXAMPLE_JOB
 
 
 class Desk:
@@ -75,3 +77,22 @@ def test_a_jobs_place_is_the_turn_at_which_it_starts(desk, seed):
     few = chance.sample(waiting, 5)
     assert turns.positions(desk.session, few) == {job: places[job] for job in few}
     assert places == {job: place for place, job in enumerate(desk.take(len(waiting)), 1)}
+
+
+def test_another_keys_job_shows_its_place_ahead_of_a_sweep(tmp_path):
+    """The broker is absent, so no worker takes anything."""
+    database = open_for_command(Settings(home=tmp_path, database_url=None).database)
+    with database.begin() as session:
+        ann, bob = ({"Authorization": f"Bearer {keys.create(session, name)}"} for name in "ab")
+    with local_server(tmp_path, OUTPACE_BROKER_URL=f"redis://127.0.0.1:{spare_port()}") as server:
+        http = server.http
+        sweep = {"kind": "sweep", "job": EXAMPLE_JOB, "vary": {"seed": [1, 2, 3]}}
+        sweep = http.post("/jobs", json=sweep, headers=ann).json()
+        small = http.post("/jobs", json=EXAMPLE_BACKTEST, headers=bob).json()
+        assert (sweep["queue_position"], small["queue_position"]) == (1, 2)
+        runs = http.get("/jobs", params={"parent": sweep["id"]}, headers=ann).json()["items"]
+        assert [each["queue_position"] for each in runs] == [4, 3, 1]
+        assert (
+            http.post(f"/jobs/{sweep['id']}/cancel", headers=ann).json()["queue_position"] is None
+        )
+        assert http.get(f"/jobs/{small['id']}", headers=bob).json()["queue_position"] == 1

@@ -41,7 +41,7 @@ COUNT_ENDINGS = """
 CREATE TABLE endings (job text);
 CREATE FUNCTION note_ending() RETURNS trigger LANGUAGE plpgsql
     AS 'BEGIN INSERT INTO endings VALUES (NEW.id); RETURN NEW; END';
-CREATE TRIGGER ending AFTER UPDATE ON jobs FOR EACH ROW
+CREATE TRIGGER ending AFTER UPDATE OF status ON jobs FOR EACH ROW
     WHEN (NEW.status NOT IN ('queued', 'running')) EXECUTE FUNCTION note_ending();
 """
 

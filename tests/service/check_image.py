@@ -79,14 +79,14 @@ def container():
 
 @contextmanager
 def serving(command):
-    """Stops it as an engine would, by a signal to the command inside."""
+    """Stops it as an engine would, by a signal to the command and not to buildah's helpers."""
     with subprocess.Popen(command, stdin=subprocess.DEVNULL) as outer:
         try:
             yield outer
         finally:
             with suppress(psutil.NoSuchProcess):
                 family = psutil.Process(outer.pid).children(recursive=True)
-                inside = (each for each in family if each.uids().real == USER)
+                inside = (each for each in family if "/opt/outpace/" in each.cmdline()[0])
                 next(inside, outer).terminate()
 
 

@@ -8,6 +8,7 @@ jobs form one line and each sweep's runs another, and within a line the oldest j
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 from sqlalchemy import ColumnElement, and_, delete, func, select
@@ -40,7 +41,7 @@ class Rotation:
         connection, by = session.connection(), (JobRow.owner, JobRow.parent_id)
         waiting = select(*by, func.min(JobRow.number), func.count()).group_by(*by)
         found = connection.execute(waiting.where(_QUEUED, JobRow.queue == queue))
-        lines = sorted((Line(*row) for row in found), key=lambda line: line.oldest)
+        lines = sorted(starmap(Line, found), key=lambda line: line.oldest)
         served = select(TurnRow.owner, TurnRow.sweep, TurnRow.turn).where(TurnRow.queue == queue)
         self._last_turn: dict[_Branch, int] = {}
         for owner, sweep, turn in (

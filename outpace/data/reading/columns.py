@@ -45,7 +45,7 @@ class Part:
 def parts_of(table: Table, options: ReadOptions, file_name: str | None) -> Iterator[Part]:
     """One part for each column of dates. Only empty columns and pandas' index are in none."""
     table = _with_row_names(table)
-    whole = table.grid[:5].test(matches, r"^-?\d+(\.0)?$").all(axis=0)
+    whole = np.asarray(table.grid[:5].test(matches, r"^-?\d+(\.0)?$").all(axis=0))
     times, is_split = _time_columns(table, whole)
     headings = read_headings(table, times, file_name)
     names = [each.name for each in headings]
@@ -112,7 +112,7 @@ def _time_columns(table: Table, whole: Mask) -> tuple[list[int], bool]:
     labels = (kinds[:, 0] == Kind.TEXT).all() and len(grid[:5].distinct(0)[0]) == len(kinds)
     labels = labels and not words.asset_rank(table.header[-1][0]) and grid.width > 1
     is_time = not any(row[0] for row in table.header) or _is_counter(grid, 0)
-    is_time = whole[0] and (is_time or month_columns(dict(enumerate(table.header[-1]))))
+    is_time = whole[0] and bool(is_time or month_columns(dict(enumerate(table.header[-1]))))
     return [0] if labels or is_time else [], False
 
 

@@ -50,7 +50,8 @@ def frame_table(frame: pd.DataFrame) -> Table:
     shape, size = (len(frame), header.width), 0
     floats, places = np.full(shape, np.nan, order="F"), np.zeros(shape, np.int32)
     texts: list[str | None] = [None]
-    for at, column in enumerate([*levels, *(cells for _, cells in frame.items())]):
+    columns: list[pd.Index | pd.Series] = [*levels, *(cells for _, cells in frame.items())]
+    for at, column in enumerate(columns):
         if column.dtype.kind == "f" and at >= len(levels):
             floats[:, at] = column.to_numpy(np.float64, na_value=np.nan)
         else:  # Whole numbers may be dates or ids, so they are text too.

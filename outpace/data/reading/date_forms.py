@@ -45,7 +45,7 @@ def _months() -> dict[str, int]:
         for language in _LANGUAGES.split()
         for context in ("format", "stand-alone")
         for width in ("wide", "abbreviated")
-        for month, name in get_month_names(width, context, language).items()  # type: ignore[arg-type]
+        for month, name in get_month_names(width, context, language).items()
     }
     # Spreadsheets cut names to three letters, and have their own way with the German March.
     cut = {name[:3]: month for name, month in names.items() if not name.startswith("jui")}

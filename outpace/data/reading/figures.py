@@ -85,10 +85,10 @@ def read_values(part: Part, columns: list[int], is_signal: Mask) -> tuple[Floats
     options = part.options
     mark = decimal_mark(part.grid, part.figures, columns, options)
     numbers = read_numbers(part.grid, columns, mark)
-    signed, unread = numbers.percent.any(axis=0), numbers.unread.any(axis=0)
+    signed, unread = (np.asarray(each.any(axis=0)) for each in (numbers.percent, numbers.unread))
     units = [part.headings[at].units for at in columns]
-    suspect = np.array([*map(any, zip(signed, numbers.currencies, units, strict=True))], bool)
-    for at in np.flatnonzero(unread | (suspect & ~is_signal.all(axis=0))):
+    suspect = np.array([*map(any, zip(signed, numbers.currencies, units, strict=True))], np.bool_)
+    for at in np.flatnonzero(unread | (suspect & ~is_signal.all(axis=0))).tolist():
         if fault := _fault(part, columns[at], numbers, at):
             raise InvalidDataError(*fault)
     is_return = np.broadcast_to(~is_signal & (options.values == "returns"), numbers.values.shape)

@@ -26,7 +26,7 @@ _PADDING = " \t\r\n\"'\xa0\u202f\u2009\u3000\u200b\u200e\u200f\ufeff\x1a"
 T = TypeVar("T")
 Cells = Any  # An Arrow array of strings.
 Columns = Sequence[int] | None  # Positions of columns, or None for all.
-Indices = NDArray[np.intp]
+Indices = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 
@@ -137,7 +137,10 @@ class Grid:
     def _with_floats(self, columns: Sequence[int]) -> Cells:
         cells = self.raw(columns)
         if self.floats is not None:
-            floats = pa.array(self.floats[np.ix_(self.rows, columns)].ravel(), from_pandas=True)
+            floats = pa.array(
+                self.floats[np.ix_(self.rows, np.asarray(columns, np.intp))].ravel(),
+                from_pandas=True,
+            )
             cells = pc.coalesce(cells, floats.cast(pa.string()))
         return cells.fill_null("") if cells.null_count else cells
 

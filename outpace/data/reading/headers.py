@@ -54,7 +54,11 @@ def are_fields(names: Iterable[str]) -> bool:
 
 def _filled(row: Row) -> Row:
     """A name over several columns is written in the first of them."""
-    return [*accumulate(row, lambda before, cell: cell or before)]
+    return list(accumulate(row, _cell_or_before))
+
+
+def _cell_or_before(before: str, cell: str) -> str:
+    return cell or before
 
 
 def _tell_apart(columns: list[int], *rows: Row) -> bool:

@@ -100,7 +100,11 @@ def read_numbers(grid: Grid, columns: Sequence[int], mark: str) -> Numbers:
                 for at in np.unique(rest[mask(pc.equal(signs, sign))[codes]] % width):
                     currencies[at].add(sign)
         if grid.floats is not None:
-            np.fmax(values, grid.floats[np.ix_(grid.rows[rows], columns)].ravel(), out=values)
+            np.fmax(
+                values,
+                grid.floats[np.ix_(grid.rows[rows], np.asarray(columns, np.intp))].ravel(),
+                out=values,
+            )
 
     grid.in_parts(read, width)
     return found

@@ -99,4 +99,4 @@ def _gap_rows(grid: Grid, key: Key, empty: Indices, data: Mask) -> Indices:
     others, cells = np.delete(np.arange(len(grid)), empty), np.diff(grid.starts) - 1
     is_data, after = np.pad(data[others], 1), np.searchsorted(others, empty)
     separated = (cells[empty] > 1) | (cells[data].max() == 1)
-    return empty[is_data[after] & is_data[after + 1] & separated]
+    return np.asarray(empty[is_data[after] & is_data[after + 1] & separated])

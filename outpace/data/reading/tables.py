@@ -7,6 +7,7 @@ Any other row that has figures, or that lies among the data, is named in a note.
 import re
 from dataclasses import replace
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def find_tables(grid: Grid, has_header: bool = True) -> list[Table]:
         rows, left = _body(key, data[slice(*data.searchsorted([start, stop]))], header, own)
         body, names, over = replace(grid, rows=rows), _cells(header), titles + _cells(above)
         if not has_header:
-            filled = body.sample(500).test(kinds_of).any(axis=0)
+            filled = np.asarray(body.sample(500).test(kinds_of).any(axis=0))
             names = [[str(at) if each else "" for at, each in enumerate(filled, 1)]]
         elif not header:
             _require_names_in_first_row(body, key, above)
@@ -61,7 +62,8 @@ def _heads(data: Indices, others: Rows, key: Key) -> list[tuple[Rows, Rows]]:
     """For each table, the rows above its header, and the header. A repeated one starts none."""
     runs = {at: [*run] for at, run in groupby(others, lambda row: data.searchsorted(row.number))}
     heads: list[tuple[Rows, Rows]] = []
-    for at, run in ({0: []} | runs).items():
+    first: dict[Any, Rows] = {0: []}
+    for at, run in (first | runs).items():
         header = _header(run, key, top=not heads) if at < len(data) else []
         above = [row for row in run if not header or row.number < header[0].number]
         if not heads or (header and (above or _cells(header) != _cells(heads[-1][1]))):

@@ -154,7 +154,7 @@ class RunningMandate:
         """Its wealth at the start and after each period, before the next cash flow."""
         mix = {name: weight for name, weight in self.policy.terms.benchmark.items() if weight}
         ledger, weights = self._ledger(list(mix), CostRates()), np.array([*mix.values()])
-        grown = self._hold(ledger, weights, 0, self.periods) if self.periods else []
+        grown = self._hold(ledger, weights, 0, self.periods) if self.periods else np.empty(0)
         return np.append(self._opening, grown)
 
     @cached_property

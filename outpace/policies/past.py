@@ -47,7 +47,7 @@ def read_past(asked: AllocationRequest, data: Returns, terms: RcnnTerms) -> Pane
     if panel is None:
         return None
     _require_frequency(panel.periods_per_year, terms)
-    end = asked.mandate and asked.mandate.end
+    end = asked.mandate.end if asked.mandate else None
     return panel if end is None else panel.rows(0, panel.locate(end, "/mandate/end", past=True))
 
 

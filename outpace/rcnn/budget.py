@@ -68,7 +68,7 @@ class TurnoverBudget:
         price = price * (used**_STIFFNESS).clamp(max=2)
         widening = _WIDENING * left * used.clamp(1, 2).log()
         _band_biases(rollout.architecture, parameters).add_(widening[:, None])
-        return gradient + price[:, None] * d_turnover
+        return torch.addcmul(gradient, price[:, None], d_turnover)
 
     def keep(self, networks: Tensor) -> None:
         """Goes on with these networks alone."""

@@ -184,10 +184,9 @@ class Rollout:
 
     @cached_property
     def _account(self) -> Account:
-        pays = (int(np.any(rates)) for rates in (self.costs.trading, self.costs.borrow))
-        return Account(
-            float(self.opening), float(self.costs.management), *pays, int(self.counts_trades)
-        )
+        trading, borrow = (int(np.any(rates)) for rates in (self.costs.trading, self.costs.borrow))
+        opening, management = float(self.opening), float(self.costs.management)
+        return Account(opening, management, trading, borrow, int(self.counts_trades))
 
 
 def by_policy(output: Tensor, parameters: Tensor, count: int) -> Tensor:

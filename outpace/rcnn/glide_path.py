@@ -23,7 +23,7 @@ from outpace.scenarios.signals import SignalScaling
 from outpace.scenarios.source import Sampler
 from outpace.specs.objectives import target_of
 from outpace.specs.rcnn import Network
-from outpace.specs.rcnn_result import Gain, GlidePath
+from outpace.specs.rcnn_result import Gain, TrainedGlidePath
 
 _NETWORK = Network()
 _BATCHES = 16
@@ -63,7 +63,7 @@ def as_policy(glide: PolicyNetwork, full: RcnnPolicy) -> RcnnPolicy:
     )
 
 
-def describe(fit: Fit, glide: PolicyNetwork, stored_as: str) -> GlidePath:
+def describe(fit: Fit, glide: PolicyNetwork, stored_as: str) -> TrainedGlidePath:
     """Its table, and its figures on the paths that the full policy was tested on."""
     problem, request = fit.problem, fit.problem.plan.request
     sampler, found = problem.source.sampler(problem.layout), []
@@ -81,7 +81,7 @@ def describe(fit: Fit, glide: PolicyNetwork, stored_as: str) -> GlidePath:
     def by_name(rows: Floats) -> dict[str, list[float]]:
         return dict(sorted(zip(problem.assets, rows.tolist(), strict=True)))
 
-    return GlidePath(
+    return TrainedGlidePath(
         policy=stored_as,
         times=times[dates].tolist(),
         weights=by_name(table.aims),

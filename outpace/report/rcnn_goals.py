@@ -4,7 +4,7 @@ from outpace.report import charts
 from outpace.report.charts import Axis, Chart
 from outpace.report.document import Cell, Row, Section, Table, Tile
 from outpace.report.words import amount, brief, percent
-from outpace.specs.rcnn_result import Evaluation, GlidePath, Goal, GoalOdds
+from outpace.specs.rcnn_result import Evaluation, Goal, GoalOdds, TrainedGlidePath
 
 _MOST_COLUMNS = 8
 
@@ -19,7 +19,7 @@ def goal_tile(goal: Goal) -> Tile:
     )
 
 
-def goal_section(tests: dict[str, Evaluation], glide: GlidePath | None) -> list[Section]:
+def goal_section(tests: dict[str, Evaluation], glide: TrainedGlidePath | None) -> list[Section]:
     """For a job with a fixed target. `tests` is by title, with the resampled one last."""
     goals = {title: test.goal for title, test in tests.items() if test.goal}
     if not goals:
@@ -45,7 +45,7 @@ def _odds(name: str, odds: GoalOdds) -> Row:
     return [name, *map(percent, chances), amount(odds.mean_shortfall)]
 
 
-def glide_section(glide: GlidePath, full: Evaluation, worth: Cell, share: Cell) -> Section:
+def glide_section(glide: TrainedGlidePath, full: Evaluation, worth: Cell, share: Cell) -> Section:
     """The table for an advice letter. `worth` and `share` are what the glide path gives up."""
     weights = glide.weights
     names = sorted(weights, key=lambda name: -sum(map(abs, weights[name])))

@@ -204,7 +204,7 @@ class Holdout(Evaluation):
     """Over the best constant weights, as a share of their objective."""
 
 
-class GlidePath(Spec):
+class TrainedGlidePath(Spec):
     """The best policy that sees time alone, on the paths of `resampled`: not out of sample."""
 
     policy: str
@@ -248,5 +248,5 @@ class RcnnResult(Spec):
     """The same recipe, trained without the last years and tested on paths from those alone."""
     resampled: Evaluation
     """The stored policy on fresh paths from the years it was trained on: not out of sample."""
-    glide_path: GlidePath | None = None
+    glide_path: TrainedGlidePath | None = None
     """The best policy that sees time alone, if the request asked for it."""

@@ -2,7 +2,7 @@
 
 from outpace.report.document import Cell, Row, Section, Table
 from outpace.report.words import listed, percent, rate
-from outpace.specs.assumptions import AssumedAsset, Assumptions
+from outpace.specs.assumptions import Assumed, AssumedAsset, Assumptions
 from outpace.specs.rcnn import RcnnRequest
 from outpace.specs.rcnn_result import RcnnResult
 
@@ -58,6 +58,15 @@ def assumptions_section(request: RcnnRequest, result: RcnnResult) -> list[Sectio
         "correlations and the serial dependence."
     )
     return [Section("What is assumed", note, [Table("", head, rows)])]
+
+
+def believed_means(figures: Assumed | None, share: float) -> dict[str, float]:
+    """How far training believed the stated returns and the rest; empty if none is stated."""
+    stated = [each.is_stated for each in figures.assets.values()] if figures else []
+    if not any(stated):
+        return {}
+    rest = {} if all(stated) else {"The other assets' returns, beyond what yours imply": share}
+    return {"The returns that you stated": 1.0} | rest
 
 
 def _row(name: str, asset: AssumedAsset, stated: Assumptions) -> Row:

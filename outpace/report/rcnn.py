@@ -175,7 +175,7 @@ def _glide_path(result: RcnnResult) -> list[Section]:
 
 
 def _evidence(result: RcnnResult) -> list[Section]:
-    blocks = [*_gain_table(result), *_belief_table(result.resampled)]
+    blocks = [*_gain_table(result), *_belief_table(result)]
     return [Section("The evidence", "", blocks)] if blocks else []
 
 
@@ -195,11 +195,12 @@ def _gain_table(result: RcnnResult) -> list[Table]:
     return [Table("Gains", ["", "Worth", "Of the rival's objective"], rows, note)] if rows else []
 
 
-def _belief_table(test: Evaluation) -> list[Table]:
-    if not (believed := test.believed):
+def _belief_table(result: RcnnResult) -> list[Table]:
+    if not (believed := result.resampled.believed):
         return []
-    shares = {
-        "Differences between the assets' mean returns": believed.means,
+    means = {"Differences between the assets' mean returns": believed.means}
+    shares = futures.believed_means(result.assumed, believed.means) or means
+    shares |= {
         "Serial dependence of the returns": believed.serial_dependence,
     }
     for name, signal in believed.signals.items():

@@ -48,7 +48,7 @@ class AssumedHistory:
         returns, others = np.hsplit(read.returns, [len(panel.assets)])
         read = replace(read, returns=np.hstack([adjustment.apply(returns), others]))
         known = signals.before(read, reach, len(read))
-        return replace(assumed, signals=replace(history.signals, returns=known))
+        return replace(assumed, signals=replace(history.signals, returns=known.astype(float)))
 
 
 @dataclass(frozen=True)

@@ -34,15 +34,15 @@ class Adjustment:
     factors: Floats
     powers: Floats
 
-    def apply(self, returns: Floats) -> Floats:
+    def apply(self, returns: Floats) -> NDArray[np.float64]:
         """New simple returns (..., columns) from these. A gap stays one."""
-        gross = 1 + returns
+        gross = np.add(returns, 1, dtype=np.float64)
         for column in np.flatnonzero(self.powers != 1):
             # An added 0 * NaN keeps the gap that a power of 0 would fill.
             gross[..., column] = gross[..., column] ** self.powers[column] + 0 * gross[..., column]
         gross *= self.factors
         gross -= 1
-        return gross
+        return np.asarray(gross)
 
     def of_columns(self, places: Sequence[int]) -> "Adjustment":
         """The adjustment of just these columns, in this order."""

@@ -110,8 +110,8 @@ def weigh_evidence(
     errors = spreads * np.sqrt(inflation / len(scores))
     premia = _premia(means @ axes, axes.sum(axis=0), errors, PREMIUM_SHARPE * typical)
     on_means = posterior(premia, errors, PREMIUM_SHARPE * typical, PREMIUM_CHANCE)
-    doubted, noise = axes @ ((1 - on_means.shares) * premia), axes * on_means.spreads
-    mean_share = _overall_share(on_means.shares, premia)
+    doubted: Floats = axes @ ((1 - on_means.shares) * premia)
+    noise, mean_share = axes * on_means.spreads, _overall_share(on_means.shares, premia)
     if stated:
         doubted, alphas = stated.unexplained(doubted), stated.unexplained(axes @ premia)
         mean_share = float(np.clip(1 - doubted @ alphas / (alphas @ alphas + _TINY), 0, 1))

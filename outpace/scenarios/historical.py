@@ -169,7 +169,8 @@ class HistoricalSource:
 
     @cached_property
     def _stated(self) -> StatedMeans | None:
-        return self.assumed and StatedMeans.of(self.sample.panel, self.assumed.assumptions)
+        assumed = self.assumed
+        return StatedMeans.of(self.sample.panel, assumed.assumptions) if assumed else None
 
     def _believed(self, layout: PathLayout) -> "Bootstrap":
         return self._from_model(layout, self._beliefs.believed, self._beliefs.block_size)

@@ -70,10 +70,13 @@ class PathReader:
     def sample(self, paths: Integers) -> History:
         """The first few of `paths`, end to end. Its latest signals are those that they start at."""
         returns, known = self.read(paths[: _SAMPLE_FIGURES // self.data.by_path[0].size + 1])
-        rate, names, rows = self.data.periods_per_year, self.signals.names, returns[..., 0].size
+        rate, names = self.data.periods_per_year, self.signals.names
+        returns_by_row, known_by_row = (
+            np.concatenate(each, dtype=float) for each in (returns, known)
+        )
         return History(
-            Panel(returns.reshape(rows, -1), tuple(self.columns), None, rate, self.data.remarks),
-            Panel(known.reshape(rows, len(names)), tuple(names), None, rate),
+            Panel(returns_by_row, tuple(self.columns), None, rate, self.data.remarks),
+            Panel(known_by_row, tuple(names), None, rate),
             dict(zip(names, known[:, 0].mean(axis=0).tolist(), strict=True)),
             self.signals,
         )
@@ -107,7 +110,7 @@ class UploadedSource:
         def make(history: History) -> UploadedSource:
             assert isinstance(request.scenarios, UploadedPaths)
             columns, stated = list(history.panel.assets), request.assumptions
-            adjustment = stated and adjustment_for(data, stated, columns)
+            adjustment = adjustment_for(data, stated, columns) if stated else None
             reader = PathReader(data, columns, history.made_by, adjustment, start, periods)
             chosen, held_out = _cut(data.paths, request.holdout_fraction)
             return cls(request.scenarios, reader, reader.sample(chosen), chosen, held_out)

@@ -53,6 +53,7 @@ def in_percent(table):
 
 FORMS = {
     "plain": (csv(TABLE), {}),
+    "with pandas' index": (TABLE.to_csv().encode(), {}),
     "shuffled": (csv(TABLE.sample(frac=1, random_state=0)), {}),
     "with a title": (b"Calibration of December\n\n" + csv(TABLE) + b"\n\n", {}),
     "german": (csv(TABLE, sep=";", decimal=",", lineterminator="\r\n"), {}),
@@ -137,6 +138,7 @@ def changed(row, column, value):
         (changed(250, "stocks", "oops"), {}, "Row 252 of stocks holds 'oops'"),
         (changed(250, "scenario", None), {}, "Row 252 has nothing in scenario"),
         (changed(250, "stocks", -1.5), {}, "stocks at row 11 of path 11 is a loss of over 100%"),
+        (csv(TABLE) + b"13,1,0,01,0,002\n", {}, "Row 290 has a cell in column 5"),
         (csv(in_percent(TABLE)), {}, "unit=percent"),
         (with_periods(), {}, "give periods_per_year"),
         (csv(TABLE), {"periods_per_year": 1}, "shows 12 a year"),

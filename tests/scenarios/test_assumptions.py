@@ -172,6 +172,7 @@ def test_the_verdict_and_the_report_say_what_is_assumed(history, quick_job):
     rows = {row[0]: row[1:3] for row in reading.rows("What is assumed")}
     assert rows["stocks"] == ["Stated", "15.0%"]
     assert rows["index"] == ["Implied by the stated ones", "15.0%"]
+    assert reading.rows("The evidence", 1)[0] == ["The returns that you stated", "100%"]
     assert "assuming compound returns" in dict(reading.report.terms)["Scenarios"]
     assert outpace.run(outcome.request, history, benchmarks=["index"]).result == result
 

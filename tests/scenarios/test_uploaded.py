@@ -150,6 +150,23 @@ def test_assumptions_are_laid_on_the_paths():
     assert result.assumed.assets["stocks"].volatility == pytest.approx(0.1)
 
 
+def test_a_live_fund_with_a_goal_and_a_glide_path_runs_on_a_set():
+    job = QUICK | {
+        "objective": {"type": "terminal_shortfall", "target": 150},
+        "initial_weights": {"stocks": 0.9, "bills": 0.1},
+        "cash_flows": {"per_year": 4},
+        "costs": {"trading_bps": 10},
+        "glide_path": True,
+    }
+    returns = brownian(200)
+    returns[::10, 7, 0] = -1
+    outcome = outpace.run(job, as_set(returns))
+    result = outcome.result
+    assert result.holdout.quantiles.paths == result.scenario_set.test_paths == 60
+    assert result.glide_path.objective < result.resampled.benchmark_objective
+    assert ["Test paths: out of sample"] in Reading.of(outcome).rows("The goal")
+
+
 def test_too_few_paths_for_a_holdout_are_not_tested():
     verdict = outpace.run(QUICK, as_set(brownian(60))).result.verdict
     assert (verdict.status, "each part needs 30" in verdict.summary) == ("not_tested", True)

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from outpace.data.dates import measured_rate
 from outpace.data.panel import MOST_CELLS, require_size
@@ -14,7 +16,7 @@ from outpace.data.reading import words
 from outpace.data.reading.columns import Part, find_column
 from outpace.data.reading.date_forms import read_dates
 from outpace.data.reading.figures import Figures, read_values
-from outpace.data.reading.grid import Floats, Grid, Indices, Table, as_cells
+from outpace.data.reading.grid import Floats, Grid, Indices, Table, as_cells, matches
 from outpace.data.reading.headers import Heading, read_headings
 from outpace.data.reading.numbers import Kind, decimal_mark, is_number, kinds_of, read_numbers
 from outpace.data.reading.rows import date_cells
@@ -83,6 +85,16 @@ class _Columns:
             headings, path, times, figures, [at for at in others if at not in {*figures, *times}]
         )
 
+    def require_names(self, grid: Grid) -> None:
+        """Refuses a cell under no name, except in the first column, which may be pandas' index."""
+        named = {at for at, each in enumerate(self.headings) if each.name}
+        for at in sorted(set(range(1, grid.width)) - named):
+            if (filled := matches(grid.cells([at]), ".")).any():
+                raise InvalidDataError(
+                    f"Row {grid.rows[filled.argmax()] + 1} has a cell in column {at + 1}, which "
+                    "needs a name. If numbers have commas, separate the columns with semicolons."
+                )
+
     def names(self, columns: list[int]) -> list[str]:
         return [self.headings[at].name for at in columns]
 
@@ -92,7 +104,7 @@ class _Labels:
     """The different texts of one column, and which of them each row has, over all the tables."""
 
     texts: dict[str, int] = field(default_factory=dict)
-    codes: list[Indices] = field(default_factory=list)
+    codes: list[NDArray[np.int32]] = field(default_factory=list)
 
     def add(self, grid: Grid, column: int, name: str) -> None:
         texts, codes = grid.distinct(column)
@@ -100,7 +112,7 @@ class _Labels:
             row = grid.rows[(codes == texts.index("")).argmax()] + 1
             raise InvalidDataError(f"Row {row} has nothing in {name}. Fill it in on every row.")
         known = [self.texts.setdefault(text, len(self.texts)) for text in texts]
-        self.codes.append(np.array(known, np.intp)[codes])
+        self.codes.append(np.array(known, np.int32)[codes])
 
     def numbers(self) -> Floats | None:
         """Each text as a number, if they all are."""
@@ -117,8 +129,8 @@ def read_path_tables(
     tables: Iterable[tuple[Table, str | None]], options: ReadOptions
 ) -> PathFigures:
     """From tables that all have the same columns, each with the name of its file."""
-    columns, parts, labels = None, list[Floats](), list[_Labels]()
-    signed, notes, cells = set[str](), dict[Remark, None](), 0
+    columns, values, labels = None, np.empty((0, 0)), list[_Labels]()
+    signed, notes = set[str](), dict[Remark, None]()
     for table, file_name in tables:
         if columns is None:
             columns, header = _Columns.of(table, options, file_name), table.header
@@ -128,22 +140,27 @@ def read_path_tables(
         elif table.header != header:
             raise InvalidDataError("The files of one scenario set must have the same columns.")
         grid, assets = table.grid, columns.names(columns.figures)
-        if (cells := cells + len(grid) * len(assets)) > MOST_CELLS:
+        columns.require_names(grid)
+        if (rows := len(values) + len(grid)) * len(assets) > MOST_CELLS:
             raise InvalidDataError(f"The scenario set holds over {MOST_CELLS:,} figures.")
         for own, at in zip(labels, [columns.path, *columns.times], strict=True):
             own.add(grid, at, columns.headings[at].name)
         part = Part(grid, columns.headings, Timeline(grid.rows, 0), options, columns.figures)
-        values, with_sign = read_values(part, columns.figures, np.isin([assets], options.signals))
-        parts.append(values)
+        piece, with_sign = read_values(part, columns.figures, np.isin([assets], options.signals))
+        values.resize((rows, len(assets)), refcheck=False)  # In place, to save memory.
+        values[rows - len(piece) :] = piece
         signed.update(np.compress(with_sign, assets).tolist())
         notes |= dict.fromkeys(table.remarks)
     assert columns, "A file has a table, or is refused"
     unread = [
         Remark("These columns were left out", False, n) for n in columns.names(columns.unread)
     ]
+    pa.default_memory_pool().release_unused()
     names, paths = _in_order(labels[0])
     periods, rate = _periods(labels[1:], columns.names(columns.times), paths, options)
-    values = _placed(parts, _places(paths, periods, names))
+    if (np.diff(places := _places(paths, periods, names)) != 1).any():
+        for column in values.T:
+            column[places] = column.copy()
     figures = Figures(values, assets, None, (*notes, *unread), frozenset(signed))
     return PathFigures(figures, names, rate)
 
@@ -229,13 +246,3 @@ def _places(paths: Indices, periods: Indices, labels: list[str]) -> Indices:
         listed = name_some(f"path {labels[at]} has {counts[at]:,}" for at in short[:9])
         raise InvalidDataError(f"Every path needs all {length:,} periods, but {listed}.")
     return places
-
-
-def _placed(parts: list[Floats], places: Indices) -> Floats:
-    """Empties `parts` as it goes, so that the figures are never held twice."""
-    values, stop = np.empty((len(places), parts[0].shape[1])), len(places)
-    while parts:
-        part = parts.pop()
-        values[places[stop - len(part) : stop]] = part
-        stop -= len(part)
-    return values

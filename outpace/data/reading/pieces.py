@@ -13,7 +13,7 @@ from outpace.data.reading.decoding import decode
 from outpace.data.reading.delimited import text_grid
 from outpace.data.reading.grid import Grid, Table, matches
 
-PIECE_BYTES = 2**23
+PIECE_BYTES = 2**21
 PIECE_CELLS = 2**20
 
 

@@ -44,7 +44,7 @@ def run_rcnn(
         holdout = hold_out(fits[0], split.later, progress.part(0.6, 0.7, "holdout"))
     if plan.refits:
         expected = expected_gain(fit, progress.part(0.7, 1, "refits"))
-    assumed, doubts = assumed_figures(fit)
+    assumed, assumption_warnings = assumed_figures(fit)
     future = Future(plan.request.assumptions, assumed, paths_used(plan))
     verdict = (
         judge(expected, holdout, resampled, future)
@@ -61,7 +61,7 @@ def run_rcnn(
         warnings=_holds_its_benchmark(plan, resampled)
         + _over_budget(plan, resampled)
         + _warnings(plan, verdict, holdout or resampled)
-        + doubts,
+        + assumption_warnings,
         policy=keep(policy),
         opening_weights=_opening_weights(plan, policy),
         device=device,

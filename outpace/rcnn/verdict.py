@@ -126,12 +126,12 @@ def _not_checked(future: Future) -> list[str]:
         return ["That tests the policy, and not whether the future will be like these paths"]
     if not (stated := future.assumptions):
         return []
-    doubt = (
+    errors = (
         "the expected gain allows for their standard errors"
         if any(stated.standard_errors.values())
         else "no interval allows for their being wrong"
     )
-    return [f"Nothing here tests the assumptions themselves, and {doubt}"]
+    return [f"Nothing here tests the assumptions themselves, and {errors}"]
 
 
 def _on_history(assumed: Assumed | None) -> list[str]:

@@ -112,11 +112,11 @@ def error_loadings(
     The errors of stated returns are correlated as the returns are, and the other assets follow.
     """
     errors = np.array([assumptions.standard_errors.get(name, 0) for name in names]) / frequency
-    if not (doubted := np.flatnonzero(errors)).size:
+    if not (uncertain := np.flatnonzero(errors)).size:
         return np.zeros((len(names), 0))
-    values, axes = np.linalg.eigh(_correlations(covariance[np.ix_(doubted, doubted)])[0])
-    responses = mean_responses(covariance, names, frequency, assumptions)[:, doubted]
-    return np.asarray(responses * errors[doubted] @ (axes * np.sqrt(values.clip(0))))
+    values, axes = np.linalg.eigh(_correlations(covariance[np.ix_(uncertain, uncertain)])[0])
+    responses = mean_responses(covariance, names, frequency, assumptions)[:, uncertain]
+    return np.asarray(responses * errors[uncertain] @ (axes * np.sqrt(values.clip(0))))
 
 
 def covariance_of(series: Sequence[Floats]) -> Floats:

@@ -110,15 +110,15 @@ def weigh_evidence(
     errors = spreads * np.sqrt(inflation / len(scores))
     premia = _premia(means @ axes, axes.sum(axis=0), errors, PREMIUM_SHARPE * typical)
     on_means = posterior(premia, errors, PREMIUM_SHARPE * typical, PREMIUM_CHANCE)
-    doubted: Floats = axes @ ((1 - on_means.shares) * premia)
+    shrunk: Floats = axes @ ((1 - on_means.shares) * premia)
     noise, mean_share = axes * on_means.spreads, _overall_share(on_means.shares, premia)
     if stated:
-        doubted, alphas = stated.unexplained(doubted), stated.unexplained(axes @ premia)
-        mean_share = float(np.clip(1 - doubted @ alphas / (alphas @ alphas + _TINY), 0, 1))
+        shrunk, alphas = stated.unexplained(shrunk), stated.unexplained(axes @ premia)
+        mean_share = float(np.clip(1 - shrunk @ alphas / (alphas @ alphas + _TINY), 0, 1))
     return Beliefs(
         ReturnModel(means, whitening @ slopes @ axes.T, whitening @ volatility),
         ReturnModel(
-            means - doubted,
+            means - shrunk,
             whitening @ effects @ axes.T,
             whitening @ (volatility_shares * volatility),
         ),

@@ -27,7 +27,7 @@ _SAMPLE_FIGURES, _CHUNK_FIGURES = 2**19, 2**20
 
 
 @dataclass(frozen=True)
-class PathReader:
+class JobPaths:
     """Reads paths of a scenario set as a job sees them.
 
     Attributes:
@@ -87,7 +87,7 @@ class UploadedSource:
     """A `ScenarioSource` of the paths numbered `chosen`. Those that are `held_out` test it."""
 
     settings: UploadedPaths
-    reader: PathReader
+    reader: JobPaths
     sample: History
     chosen: Integers
     held_out: Integers
@@ -111,7 +111,7 @@ class UploadedSource:
             assert isinstance(request.scenarios, UploadedPaths)
             columns, stated = list(history.panel.assets), request.assumptions
             adjustment = adjustment_for(data, stated, columns) if stated else None
-            reader = PathReader(data, columns, history.made_by, adjustment, start, periods)
+            reader = JobPaths(data, columns, history.made_by, adjustment, start, periods)
             chosen, held_out = _cut(data.paths, request.holdout_fraction)
             return cls(request.scenarios, reader, reader.sample(chosen), chosen, held_out)
 

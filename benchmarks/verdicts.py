@@ -12,11 +12,14 @@ from benchmarks.truth import Truth, run_on_history
 from benchmarks.worlds import FOR_VERDICTS
 
 YEARS = 60
+NO_HOLDOUT = {"holdout_fraction": 0, "refits": 32, "scenarios": {"test_paths": 1000}}
+"""For worlds with no premia, to save time. It changes no expected gain, and a holdout can only
+overrule a clear gain, so the false rate that is found is an upper bound."""
 
 
-def trial(world, truth, seed):
+def trial(world, truth, seed, changes):
     """What one history's verdict said, and whether that was so."""
-    outcome = run_on_history(world, YEARS, seed)
+    outcome = run_on_history(world, YEARS, seed, **changes)
     result = outcome.result
     status, expected = result.verdict.status, result.expected_gain
     true = truth.gains(outcome.policy, result.resampled.constant_mix_weights)
@@ -41,7 +44,8 @@ def main():
     for name in given.worlds:
         world, counts = FOR_VERDICTS[name](), Counter()
         truth = Truth(world)
-        trials = [trial(world, truth, seed) for seed in range(given.histories)]
+        changes = NO_HOLDOUT if name.startswith("no premia") else {}
+        trials = [trial(world, truth, seed, changes) for seed in range(given.histories)]
         found, true, estimated = zip(*trials, strict=True)
         for each in found:
             counts.update({figure: int(happened) for figure, happened in each.items()})

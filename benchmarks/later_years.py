@@ -11,9 +11,8 @@ from tests import market_data
 
 HOLDOUTS = 0.25, 0.4, 0.55
 VARIANTS = {
-    "`none`": {"regularisation": "none"},
-    "`auto`": {},
-    "`auto` with both built-in signals": {"built_in_signals": ["trend", "volatility"]},
+    "By default": {},
+    "With both built-in signals": {"built_in_signals": ["trend", "volatility"]},
 }
 
 

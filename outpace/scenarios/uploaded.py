@@ -1,7 +1,7 @@
 """The source that uses a scenario set: the user's own paths, some to train on and some to test."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -91,6 +91,7 @@ class UploadedSource:
     sample: History
     chosen: Integers
     held_out: Integers
+    _kept: list[tuple[PathLayout, "StoredPaths"]] = field(default_factory=list, init=False)
 
     span = None
     block_size = None
@@ -122,6 +123,12 @@ class UploadedSource:
         return len(self.chosen)
 
     def sampler(self, layout: PathLayout) -> "StoredPaths":
+        """Training and every test share the one for a layout, since it may take hundreds of MB."""
+        if not self._kept or self._kept[0][0] is not layout:
+            self._kept[:] = [(layout, self._stored(layout))]
+        return self._kept[0][1]
+
+    def _stored(self, layout: PathLayout) -> "StoredPaths":
         from outpace.scenarios.stored_paths import StoredPaths
 
         order = [self.reader.columns.index(name) for name in layout.columns]

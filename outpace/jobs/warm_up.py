@@ -21,6 +21,7 @@ _SMALLEST_JOBS: list[dict[str, Any]] = [
         "kind": "rcnn",
         "benchmark": {"a": 1},
         "horizon_years": 1,
+        "cash_flows": {"per_year": 1},
         "holdout_fraction": 0,
         "training": {"steps": 20},
         "scenarios": {"train_paths": 100, "test_paths": 100, "block_size": 1},

@@ -29,10 +29,14 @@ _REPLICATE_SPACING = 2**40  # Past any path's number.
 
 @dataclass(frozen=True)
 class Residuals:
-    """Shocks that are resampled apart from the rows of a history, in blocks of their own."""
+    """Shocks that are resampled apart from the rows of a history, in blocks of their own.
+
+    No return that they are added to falls below `floor`.
+    """
 
     rows: Floats
     block_size: float
+    floor: float = -1
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,7 @@ class Bootstraps:
         residuals = [each.residuals or Residuals(np.empty((1, 0)), 1) for each in members]
         self._histories = _stacked([each.history for each in members], QUAD, device)
         self._residuals = _stacked([each.rows for each in residuals], QUAD, device)
+        self._floors = on_device(np.array([each.floor for each in residuals]), device)
         self._benchmarks = on_device(np.array([each.benchmark for each in members]), device)
         noise = [
             np.empty((0, 0)) if each.mean_noise is None else each.mean_noise for each in members
@@ -131,6 +136,7 @@ class Bootstraps:
             returns,
             self._histories,
             self._residuals,
+            self._floors,
             self._benchmarks,
             self._blocks,
             self._dates,
@@ -165,6 +171,7 @@ def _draw_returns(
     returns: Floats,
     histories: Floats,
     residuals: Floats,
+    floors: Floats,
     benchmarks: Floats,
     blocks: Integers,
     dates: Integers,
@@ -193,7 +200,7 @@ def _draw_returns(
             if residuals.shape[2]:
                 shock_row = next_row(shock_row, shock_seed, period, blocks[own, 2], length)
                 gather(numbers(residuals[own]), residuals.shape[2], shock_row, shocks)
-                _add_scaled(drawn, shocks, columns, columns + signals)
+                _add_scaled(drawn, shocks, columns, columns + signals, floors[own])
             if period > start:
                 compound(totals, latest, columns)
         _shift(totals, own_rows(shifts, item), shifts.shape[1], stop - start)
@@ -204,9 +211,9 @@ def _draw_returns(
 
 
 @stage
-def _add_scaled(drawn: Rows, shocks: Rows, columns: int, scale: int) -> None:
+def _add_scaled(drawn: Rows, shocks: Rows, columns: int, scale: int, floor: float) -> None:
     for column in range(columns):
-        drawn[column] = maximum(drawn[column] + drawn[scale] * shocks[column], -1.0)
+        drawn[column] = maximum(drawn[column] + drawn[scale] * shocks[column], floor)
 
 
 @stage

@@ -195,7 +195,10 @@ class HistoricalSource:
         table = np.hstack([expected, known, model.scales(signals)])
         long_blocks = min(SIGNAL_BLOCK_YEARS * panel.periods_per_year, len(panel) / 4)
         apart = self._bootstrap(layout, table, max(long_blocks, 1))
-        return replace(apart, residuals=Residuals(residuals, block_size))
+        # A crash in calm times, drawn at the scale of wild ones, could pass for a total loss. The
+        # floor is the history's worst return twice over.
+        floor = min((1 + panel.returns.min()) ** 2 - 1, -0.5)
+        return replace(apart, residuals=Residuals(residuals, block_size, floor))
 
     def _bootstrap(self, layout: PathLayout, table: Floats, block_size: float) -> "Bootstrap":
         from outpace.scenarios.bootstrap import Bootstrap

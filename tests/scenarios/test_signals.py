@@ -4,8 +4,12 @@ import numpy as np
 import pytest
 
 import outpace
+from outpace.data.samples import EXAMPLE_JOB, SAMPLES
 from outpace.errors import InvalidRequestError
+from outpace.rcnn.plan import make_plan
+from outpace.rcnn.problem import ControlProblem
 from outpace.scenarios.signals import Signals
+from outpace.specs.rcnn import RcnnRequest
 
 BOTH = {"built_in_signals": ["volatility", "trend"], "holdout_fraction": 0}
 
@@ -60,3 +64,11 @@ def test_a_walk_forward_makes_them_too(history, quick_job):
     one, other = (outpace.run(request, each).result.strategies["it"] for each in (history, changed))
     assert one.weights["stocks"][:33] == other.weights["stocks"][:33]
     assert one.weights["stocks"][33] != other.weights["stocks"][33]
+
+
+def test_a_crash_in_calm_times_is_not_scaled_up_to_a_total_loss():
+    request = RcnnRequest(**EXAMPLE_JOB | BOTH)
+    plan = make_plan(request, SAMPLES[request.data.dataset].panel())
+    sampler = ControlProblem.of(plan, plan.source, "cpu").training.sampler
+    worst = plan.source.sample.panel.returns.min()
+    assert (1 + worst) ** 2 - 1.02 < sampler.draw(1, 20_000).returns[:, :, :4].min() < worst

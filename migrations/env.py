@@ -5,11 +5,11 @@ from sqlalchemy import Connection
 
 from app.settings import Settings
 from app.store.database import connect
-from app.store.tables import Table
+from app.store.tables import BaseRow
 
 
 def run(connection: Connection) -> None:
-    context.configure(connection, target_metadata=Table.metadata, render_as_batch=True)
+    context.configure(connection, target_metadata=BaseRow.metadata, render_as_batch=True)
     with context.begin_transaction():
         context.run_migrations()
 

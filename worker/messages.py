@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from app.store.policies import TrainedPolicy
 from app.store.queue import Attempt, Progressed
-from app.store.results import Encoded
+from app.store.results import PackedResult
 from app.store.tables import Document
 from outpace.errors import Problem
 
@@ -29,7 +29,7 @@ class Ready:
 
 @dataclass(frozen=True)
 class Succeeded:
-    result: Encoded
+    result: PackedResult
     policies: list[TrainedPolicy]
 
 

@@ -31,7 +31,7 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import InterfaceError, InternalError, OperationalError, SQLAlchemyError
 from sqlalchemy.orm import Session, sessionmaker
 
-from app.store.tables import Table
+from app.store.tables import BaseRow
 from outpace import __version__
 from outpace.errors import DiskFullError, OutpaceError, name_some
 
@@ -198,9 +198,9 @@ def _upgrade(engine: Engine, opening: str) -> None:
 
 def _require_tables(connection: Connection) -> None:
     """Damage past a table's first row is named when it is met; looking for it would take long."""
-    if missing := set(Table.metadata.tables) - set(inspect(connection).get_table_names()):
+    if missing := set(BaseRow.metadata.tables) - set(inspect(connection).get_table_names()):
         raise _damaged(f"it lacks the tables {name_some(sorted(missing))}")
-    for table in Table.metadata.tables.values():
+    for table in BaseRow.metadata.tables.values():
         connection.execute(select(1).select_from(table).limit(1))
 
 

@@ -130,7 +130,10 @@ def heartbeat(session: Session, attempt: Attempt, lease_seconds: float, latest: 
 
 
 def succeed(
-    session: Session, attempt: Attempt, result: results.Encoded, trained: Sequence[TrainedPolicy]
+    session: Session,
+    attempt: Attempt,
+    result: results.PackedResult,
+    trained: Sequence[TrainedPolicy],
 ) -> bool:
     """The result, the policies and the status, together or not at all.
 

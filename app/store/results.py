@@ -24,19 +24,19 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Encoded:
+class PackedResult:
     """A result ready to be saved, with the verdict that lists show."""
 
     content: Outlined
     verdict: Document | None
 
 
-def encode(request: JobRequest, result: JobResult) -> Encoded:
+def encode(request: JobRequest, result: JobResult) -> PackedResult:
     """Does the slow part of saving, which needs no transaction."""
-    return Encoded(Outlined.of(result.model_dump(mode="json")), _verdict(request, result))
+    return PackedResult(Outlined.of(result.model_dump(mode="json")), _verdict(request, result))
 
 
-def save(session: Session, job_id: str, result: Encoded) -> None:
+def save(session: Session, job_id: str, result: PackedResult) -> None:
     """Call it in the transaction that marks the job as succeeded."""
     outline, numbers = result.content.outline, result.content.numbers
     blob = blobs.write(session, [outline, numbers])

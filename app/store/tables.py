@@ -79,7 +79,7 @@ class Blob:
     size: int
 
 
-class Table(DeclarativeBase):
+class BaseRow(DeclarativeBase):
     metadata = MetaData(
         naming_convention={
             "pk": "pk_%(table_name)s",
@@ -97,7 +97,7 @@ class Table(DeclarativeBase):
     }
 
 
-class Resource(Table):
+class Resource(BaseRow):
     """`id` is what users see; `number` is the order of creation."""
 
     __abstract__ = True
@@ -110,7 +110,7 @@ class Resource(Table):
     created_at: Mapped[datetime] = mapped_column(default=now, sort_order=-1)
 
 
-class HoldsBlob(Table):
+class HoldsBlob(BaseRow):
     """A row with one large value, which `app.store.blobs` reads, writes and deletes."""
 
     __abstract__ = True
@@ -127,7 +127,7 @@ class HoldsBlob(Table):
         self.blob_name, self.blob_size = blob.name, blob.size
 
 
-class ChunkRow(Table):
+class ChunkRow(BaseRow):
     """One piece of a blob. They are numbered from 0."""
 
     __tablename__ = "chunks"
@@ -137,7 +137,7 @@ class ChunkRow(Table):
     content: Mapped[bytes]
 
 
-class DiscardRow(Table):
+class DiscardRow(BaseRow):
     """A blob that no row holds. Its chunks are deleted once it is due."""
 
     __tablename__ = "discards"
@@ -156,7 +156,7 @@ class DatasetRow(Resource, HoldsBlob):
     summary: Mapped[Document] = mapped_column(deferred=True)
 
 
-class RequestRow(Table):
+class RequestRow(BaseRow):
     """A job's request as JSON. It is apart from the job, whose row each heartbeat rewrites."""
 
     __tablename__ = "requests"
@@ -230,7 +230,7 @@ class PolicyRow(Resource, HoldsBlob):
     terms: Mapped[Document] = mapped_column(deferred=True)
 
 
-class PolicyUseRow(Table):
+class PolicyUseRow(BaseRow):
     """A backtest names a policy, which must therefore stay."""
 
     __tablename__ = "policy_uses"
@@ -239,7 +239,7 @@ class PolicyUseRow(Table):
     policy_id: Mapped[str] = mapped_column(ForeignKey("policies.id"), primary_key=True, index=True)
 
 
-class DatasetUseRow(Table):
+class DatasetUseRow(BaseRow):
     """A backtest names a scenario set beside its own data set, which must therefore stay."""
 
     __tablename__ = "dataset_uses"
@@ -258,7 +258,7 @@ class AllocationRow(Resource, HoldsBlob):
     code_version: Mapped[str]
 
 
-class KeyRow(Table):
+class KeyRow(BaseRow):
     """An owner's API key. A revoked one keeps its row, so that the service stays closed."""
 
     __tablename__ = "keys"
@@ -269,7 +269,7 @@ class KeyRow(Table):
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
-class WorkerRow(Table):
+class WorkerRow(BaseRow):
     """A worker that serves a queue. It counts as alive until its lease ends."""
 
     __tablename__ = "workers"
@@ -279,7 +279,7 @@ class WorkerRow(Table):
     lease_ends: Mapped[float]
 
 
-class TurnRow(Table):
+class TurnRow(BaseRow):
     """When an owner's sweep, or its single jobs together, last had a job taken from a queue."""
 
     __tablename__ = "turns"

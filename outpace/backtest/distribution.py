@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from outpace.arrays import Floats
-from outpace.backtest.engine import Simulation
+from outpace.backtest.engine import Accounts
 from outpace.backtest.metrics import period_returns
-from outpace.backtest.path_sets import Paths, PathSet
+from outpace.backtest.path_sets import PathChunk, PathSet
 from outpace.metrics import LEVELS, annual_return, chart_dates, drawdown_series, fan
 from outpace.specs.backtest_result import Distribution, Spread, StressOutcome
 
@@ -42,7 +42,7 @@ class PathSummaries:
 
     @classmethod
     def along(
-        cls, paths: PathSet, run: Callable[[Paths], Simulation], size: int, over_time: bool
+        cls, paths: PathSet, run: Callable[[PathChunk], Accounts], size: int, over_time: bool
     ) -> "PathSummaries":
         """`run` is given `size` paths at a time. Unless `over_time`, only final wealth is kept."""
         count, frequency = paths.count, paths.frequency

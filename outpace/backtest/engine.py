@@ -19,7 +19,7 @@ _Fund = tuple[Replay, Ledger]
 
 
 @dataclass(frozen=True)
-class Simulation:
+class Accounts:
     """A strategy's accounts.
 
     Attributes:
@@ -38,14 +38,14 @@ class Simulation:
 
 def run_strategy(
     strategy: TradingRules, rules: Sequence[Rule], costs: CostRates, replay: Replay
-) -> Simulation:
+) -> Accounts:
     """Trades by the fitted `rules` along every path, and returns the accounts."""
     timetable, assets = replay.timetable, strategy.assets
     funds = [(replay, replay.ledger(assets, costs))]
     if policies := [rule for rule in rules if not isinstance(rule, dict)]:
         trader = PolicyTrader(strategy, policies, _in_force(strategy, replay), *funds[0])
         (entries,) = _step_by_step(trader, funds)
-        run = Simulation(entries, entries, timetable, trader.mandates, trader.outside)
+        run = Accounts(entries, entries, timetable, trader.mandates, trader.outside)
     else:
         if steady := timetable.without_later_flows():
             funds.append((replace(replay, timetable=steady), replay.ledger(assets, costs)))
@@ -54,7 +54,7 @@ def run_strategy(
         else:
             targets = np.array([in_order(rule, assets) for rule in rules if isinstance(rule, dict)])
             accounts = [_at_once(strategy, targets, *fund) for fund in funds]
-        run = Simulation(accounts[0], accounts[-1], timetable)
+        run = Accounts(accounts[0], accounts[-1], timetable)
     if not (np.isfinite(run.entries.wealth).all() and np.isfinite(run.measured.wealth).all()):
         raise DivergedError
     return run

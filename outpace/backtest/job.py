@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from outpace.backtest.distribution import PathSummaries, chunk_size
-from outpace.backtest.engine import Simulation, run_strategy
+from outpace.backtest.engine import Accounts, run_strategy
 from outpace.backtest.metrics import References, measure, period_returns
-from outpace.backtest.path_sets import Paths, PathSet
+from outpace.backtest.path_sets import PathChunk, PathSet
 from outpace.backtest.plan import BacktestPlan, PlannedStrategy
 from outpace.backtest.replay import Replay
 from outpace.backtest.training_years import periods_seen, share_in_training
@@ -34,7 +34,7 @@ from outpace.specs.backtest_result import (
 class _Runs:
     """One strategy's accounts on the history, and its summaries on each other set of paths."""
 
-    history: Simulation
+    history: Accounts
     elsewhere: dict[PathSet, PathSummaries]
 
 
@@ -108,7 +108,7 @@ def _run(plan: BacktestPlan, planned: PlannedStrategy, progress: Progress) -> _R
     fitted = 1.0 if not others else 0.9 if strategy.core_seconds else 0.0
     rules = strategy.fit(progress.part(0, fitted))
 
-    def run(paths: PathSet, drawn: Paths) -> Simulation:
+    def run(paths: PathSet, drawn: PathChunk) -> Accounts:
         replay = Replay(drawn, planned.timetables[paths])
         return run_strategy(strategy, rules, planned.costs, replay)
 
@@ -142,7 +142,7 @@ def _stress_test(
     )
 
 
-def _references(plan: BacktestPlan, held: Simulation | None) -> References:
+def _references(plan: BacktestPlan, held: Accounts | None) -> References:
     tested, rate = plan.data.tested, plan.request.risk_free
     if isinstance(rate, str):
         risk_free = tested.columns([rate]).returns[:, 0]
@@ -156,7 +156,7 @@ def _references(plan: BacktestPlan, held: Simulation | None) -> References:
 
 def _performance(
     planned: PlannedStrategy,
-    run: Simulation,
+    run: Accounts,
     against: References,
     seen: int | None,
     common: int | None,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from outpace.arrays import Floats, Integers
-from outpace.backtest.engine import Simulation
+from outpace.backtest.engine import Accounts
 from outpace.data.panel import Panel
 from outpace.metrics import annual_return, drawdown_series, tail_mean
 from outpace.rollout.ledger import Entries
@@ -38,7 +38,7 @@ def period_returns(entries: Entries) -> Floats:
     )
 
 
-def measure(run: Simulation, against: References, part: slice) -> Metrics | None:
+def measure(run: Accounts, against: References, part: slice) -> Metrics | None:
     """The metrics over the periods of `part` that have a return; None if there are none."""
     entries = run.measured
     live = np.arange(len(against.tested))[part][entries.cash[0, part] > 0]

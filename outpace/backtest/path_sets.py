@@ -14,7 +14,7 @@ from outpace.specs.assumptions import Assumptions
 
 
 @dataclass(frozen=True)
-class Paths:
+class PathChunk:
     """Some paths of a set: `rows` (paths, periods) are rows of `panel`.
 
     Attributes:
@@ -26,7 +26,7 @@ class Paths:
     panel: Panel
     rows: Integers
     typical: Panel | None = None
-    signals_from: "Paths | None" = None
+    signals_from: "PathChunk | None" = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class PathSet:
     start: int
     count: int
     periods: int
-    draw: Callable[[int, int], Paths]
+    draw: Callable[[int, int], PathChunk]
     is_history: bool = False
     in_test: bool = False
 
@@ -62,8 +62,8 @@ class PathSet:
 def history(panel: Panel, starts: Integers, periods: int, in_test: bool = True) -> PathSet:
     """The runs of `periods` rows that begin at each of `starts`."""
 
-    def draw(first: int, count: int) -> Paths:
-        return Paths(panel, starts[first : first + count, None] + np.arange(periods))
+    def draw(first: int, count: int) -> PathChunk:
+        return PathChunk(panel, starts[first : first + count, None] + np.arange(periods))
 
     return PathSet(panel, int(starts[0]), len(starts), periods, draw, True, in_test)
 
@@ -74,9 +74,9 @@ def resampled(
     """The stationary bootstrap of the rows from `start` on. One seed always picks the same rows."""
     sample, key = panel.rows(start, len(panel)), stream_key(seed, 0)
 
-    def draw(first: int, count: int) -> Paths:
+    def draw(first: int, count: int) -> PathChunk:
         rows = resample_rows(len(sample), block_size, key, count, periods, first)
-        return Paths(panel, start + rows, sample)
+        return PathChunk(panel, start + rows, sample)
 
     return PathSet(panel, start, paths, periods, draw)
 
@@ -86,9 +86,9 @@ def scenario_set(panel: Panel, start: int, periods: int) -> PathSet:
     length, flat = panel.periods, replace(panel, paths=0)
     typical = replace(flat, returns=panel.by_path[:, start])
 
-    def draw(first: int, count: int) -> Paths:
+    def draw(first: int, count: int) -> PathChunk:
         rows = length * np.arange(count)[:, None] + start + np.arange(periods)
-        return Paths(flat.rows(first * length, (first + count) * length), rows, typical)
+        return PathChunk(flat.rows(first * length, (first + count) * length), rows, typical)
 
     return PathSet(panel, start, panel.paths, periods, draw)
 
@@ -110,16 +110,18 @@ def assumed(
         own, others = np.hsplit(panel.returns, [len(columns)])
         return replace(panel, returns=np.hstack([adjustment.apply(own), others]))
 
-    def draw(first: int, count: int) -> Paths:
+    def draw(first: int, count: int) -> PathChunk:
         drawn = paths.draw(first, count)
-        drawn = Paths(adjusted(drawn.panel), drawn.rows, drawn.typical and adjusted(drawn.typical))
+        drawn = PathChunk(
+            adjusted(drawn.panel), drawn.rows, drawn.typical and adjusted(drawn.typical)
+        )
         if loadings is None:
             return drawn
         own = drawn.panel.columns(columns)
         errors = normals[first : first + count, None, : loadings.shape[1]] @ loadings.T
         returns = np.maximum(own.returns[drawn.rows] + errors, -1)
         panel = replace(own, returns=returns.reshape(-1, len(columns)), dates=None)
-        return Paths(panel, np.arange(len(panel)).reshape(count, -1), drawn.typical, drawn)
+        return PathChunk(panel, np.arange(len(panel)).reshape(count, -1), drawn.typical, drawn)
 
     return replace(paths, draw=draw)
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outpace.arrays import Floats, Integers
-from outpace.backtest.path_sets import Paths
+from outpace.backtest.path_sets import PathChunk
 from outpace.backtest.timetable import Timetable
 from outpace.mandate.costs import CostRates
 from outpace.rollout.cash_flow import flow_calendar, wealth_after_flows
@@ -46,7 +46,7 @@ class Trader(Protocol):
 class Replay:
     """Paths of returns, with one strategy's dates and money."""
 
-    paths: Paths
+    paths: PathChunk
     timetable: Timetable
 
     @property

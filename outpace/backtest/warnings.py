@@ -1,6 +1,6 @@
 """What a backtest's result tells its reader before the figures."""
 
-from outpace.backtest.engine import Simulation
+from outpace.backtest.engine import Accounts
 from outpace.backtest.plan import BacktestPlan, PlannedStrategy
 from outpace.backtest.training_years import periods_seen, share_in_training
 from outpace.errors import name_some
@@ -79,7 +79,7 @@ def of_stress(result: BacktestResult) -> list[str]:
     return warnings
 
 
-def of_strategy(plan: BacktestPlan, planned: PlannedStrategy, run: Simulation) -> list[str]:
+def of_strategy(plan: BacktestPlan, planned: PlannedStrategy, run: Accounts) -> list[str]:
     """What limits one strategy's figures."""
     rules, periods = planned.rules, plan.history.periods
     warnings, seen = list(rules.warnings), periods_seen(rules, plan.history)

@@ -16,7 +16,7 @@ Sources: TypeAlias = "Source | Sequence[Source] | Mapping[str, Source]"
 
 
 @dataclass(frozen=True)
-class Part:
+class FilePart:
     """`name` names the asset where nothing in the content does."""
 
     name: str | None
@@ -24,7 +24,7 @@ class Part:
     is_frame: bool = False
 
 
-def as_parts(sources: Sources) -> list[Part]:
+def as_parts(sources: Sources) -> list[FilePart]:
     """The files to upload for a path, bytes or a DataFrame, or for a list or dict of them."""
     if isinstance(sources, Mapping):
         parts = [_part(each, str(name)) for name, each in sources.items()]
@@ -37,7 +37,7 @@ def as_parts(sources: Sources) -> list[Part]:
     return parts
 
 
-def as_body(parts: list[Part]) -> dict[str, Any]:
+def as_body(parts: list[FilePart]) -> dict[str, Any]:
     """The arguments of the request."""
     if len(parts) == 1 and not parts[0].name:
         return {
@@ -48,13 +48,13 @@ def as_body(parts: list[Part]) -> dict[str, Any]:
     return {"files": [("file", each) for each in files]}
 
 
-def _part(source: Source, name: str | None = None) -> Part:
+def _part(source: Source, name: str | None = None) -> FilePart:
     if isinstance(source, bytes):
-        return Part(name, source)
+        return FilePart(name, source)
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
-        return Part(name or os.fsencode(path.name).decode(errors="replace"), path.read_bytes())
-    return Part(name, _as_parquet(source), is_frame=True)
+        return FilePart(name or os.fsencode(path.name).decode(errors="replace"), path.read_bytes())
+    return FilePart(name, _as_parquet(source), is_frame=True)
 
 
 def _as_parquet(source: "pd.DataFrame | pd.Series[Any]") -> bytes:

@@ -17,7 +17,7 @@ from outpace.data.reading.dataframes import frame_table, load_parquet
 from outpace.data.reading.decoding import WESTERN, decode
 from outpace.data.reading.delimited import text_grid
 from outpace.data.reading.figures import Figures
-from outpace.data.reading.grid import Grid, Table
+from outpace.data.reading.grid import Grid, HeadedGrid
 from outpace.data.reading.layouts import read_table
 from outpace.data.reading.pieces import PIECE_BYTES, frame_pieces, text_pieces
 from outpace.data.reading.tables import MOST_TABLES, find_tables
@@ -160,10 +160,10 @@ def _read(
     return options, [*read_table(found, options, name)]
 
 
-def _pieces(content: bytes, options: ReadOptions, allowance: Allowance) -> Iterator[Table]:
+def _pieces(content: bytes, options: ReadOptions, allowance: Allowance) -> Iterator[HeadedGrid]:
     """The file's table: in pieces if it is Parquet, or long text that can be cut at line ends."""
 
-    def whole(content: bytes) -> Table:
+    def whole(content: bytes) -> HeadedGrid:
         found = _table(content, options, allowance)[1]
         return frame_table(found) if isinstance(found, pd.DataFrame) else found
 
@@ -177,7 +177,7 @@ def _pieces(content: bytes, options: ReadOptions, allowance: Allowance) -> Itera
 
 def _table(
     content: bytes, options: ReadOptions, allowance: Allowance
-) -> tuple[ReadOptions, Table | pd.DataFrame]:
+) -> tuple[ReadOptions, HeadedGrid | pd.DataFrame]:
     """The table that the options choose; a DataFrame for JSON in Outpace's own form."""
     notes: list[Remark] = []
     if content.startswith(b"%PDF"):
@@ -217,7 +217,7 @@ def _with_values(options: ReadOptions, values: str) -> ReadOptions:
     return options.model_copy(update={"values": values})
 
 
-def _tables_in(grids: Iterable[Grid], options: ReadOptions) -> list[Table]:
+def _tables_in(grids: Iterable[Grid], options: ReadOptions) -> list[HeadedGrid]:
     """A sheet of notes may have numbers and yet no table."""
     tables, failures = [], {}
     for count, grid in enumerate(grids):

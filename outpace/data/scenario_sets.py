@@ -8,7 +8,7 @@ import numpy as np
 from outpace.data import plausibility
 from outpace.data.building import check_names, require_values
 from outpace.data.panel import Panel, require_size
-from outpace.data.reading.grid import Table
+from outpace.data.reading.grid import HeadedGrid
 from outpace.data.reading.path_tables import PathFigures, read_path_tables
 from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError
@@ -17,7 +17,7 @@ from outpace.specs.data import ReadOptions
 _OPENING_ROW = "The first row of each path has no returns, and was taken as its starting point."
 
 
-def as_scenario_set(tables: Iterable[tuple[Table, str | None]], options: ReadOptions) -> Panel:
+def as_scenario_set(tables: Iterable[tuple[HeadedGrid, str | None]], options: ReadOptions) -> Panel:
     """`tables` come with their files' names, and together have a row for each path and period."""
     require_values(options)
     for option in "asset", "asset_column", "value_column":

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from scipy.special import stdtrit
 
-from outpace.report.document import Verdict
+from outpace.report.document import Banner
 from outpace.report.words import amount, between, day, listed, percent, period, ratio
 from outpace.specs.backtest import BacktestRequest
 from outpace.specs.backtest_result import BacktestResult, Distribution, Metrics, Performance
@@ -55,7 +55,7 @@ def find_leader(result: BacktestResult) -> Leader:
     return Leader(name, metrics[name], is_fair(name), len(rivals))
 
 
-def judge(leader: Leader, request: BacktestRequest, result: BacktestResult) -> Verdict:
+def judge(leader: Leader, request: BacktestRequest, result: BacktestResult) -> Banner:
     """The verdict on `leader`. Who ran out of money comes first, then a benchmark that it holds."""
     name, own, column = leader.name, result.strategies[leader.name], request.benchmark_column
     verdict, weight = _on_returns(leader, result), own.mean_weight(column)
@@ -70,15 +70,15 @@ def judge(leader: Leader, request: BacktestRequest, result: BacktestResult) -> V
         )
     detail = " ".join([*first, verdict.detail])
     if leader.metrics.total_return <= -1:
-        return Verdict("bad", f"{name} lost all its money", detail)
+        return Banner("bad", f"{name} lost all its money", detail)
     if own.ruined:
-        return Verdict("bad", _ran_out(name, own, result), detail)
+        return Banner("bad", _ran_out(name, own, result), detail)
     if weight >= _MOSTLY:
-        return Verdict("neutral", f"{name} mostly holds the benchmark itself", detail)
-    return Verdict(verdict.tone, verdict.headline, detail)
+        return Banner("neutral", f"{name} mostly holds the benchmark itself", detail)
+    return Banner(verdict.tone, verdict.headline, detail)
 
 
-def judge_on_paths(result: BacktestResult) -> tuple[str, Distribution, Verdict]:
+def judge_on_paths(result: BacktestResult) -> tuple[str, Distribution, Banner]:
     """For a scenario set: the strategy with the most median wealth at the end, and its figures."""
     spreads = {name: own for name, each in result.strategies.items() if (own := each.distribution)}
     name = max(
@@ -99,14 +99,14 @@ def judge_on_paths(result: BacktestResult) -> tuple[str, Distribution, Verdict]:
     if own.ruin_probability:
         facts.append(f"{name} runs out of money on {percent(own.ruin_probability)} of the paths.")
     facts.append("These figures are only as good as the scenario set.")
-    return name, own, Verdict("neutral", headline, " ".join(facts))
+    return name, own, Banner("neutral", headline, " ".join(facts))
 
 
 def _ran_out(name: str, performance: Performance, result: BacktestResult) -> str:
     return f"{name} ran out of money by {day(result.dates[performance.last_funded])}"
 
 
-def _on_returns(leader: Leader, result: BacktestResult) -> Verdict:
+def _on_returns(leader: Leader, result: BacktestResult) -> Banner:
     name, metrics, count = leader.name, leader.metrics, len(result.strategies)
     aside = " cash flows aside," if result.strategies[name].ruined else ""
     facts = (
@@ -115,7 +115,7 @@ def _on_returns(leader: Leader, result: BacktestResult) -> Verdict:
     )
     if not leader.fair:
         detail = f"{name} was trained on these periods or later ones, so this flatters it."
-        return Verdict("neutral", "Not tested out of sample", f"{detail} {facts}")
+        return Banner("neutral", "Not tested out of sample", f"{detail} {facts}")
     trained = [other for other, each in result.strategies.items() if each.out_of_sample]
     if trained and metrics.span != result.strategies[name].metrics.span:
         whose = "its training" if trained == [name] else f"the training of {listed(trained)}"
@@ -129,30 +129,30 @@ def _on_returns(leader: Leader, result: BacktestResult) -> Verdict:
         )
     if not (benchmark := result.benchmark):
         headline = f"{name} returned {percent(metrics.annual_return)} a year"
-        return Verdict("neutral", headline, f"{facts} There is no benchmark to judge it by.")
+        return Banner("neutral", headline, f"{facts} There is no benchmark to judge it by.")
     if benchmark.metrics.span.end != result.dates[-1]:
         detail = f"{facts} The benchmark's returns stop before the end of the test."
         if benchmark.metrics.total_return > -1:  # Stored results can have this; new ones cannot.
             detail += " The figures against it are not valid: run the backtest again."
-        return Verdict("neutral", "The benchmark did not last, so there is no comparison", detail)
+        return Banner("neutral", "The benchmark did not last, so there is no comparison", detail)
     return _against_benchmark(name, metrics, result, facts)
 
 
-def _against_benchmark(name: str, metrics: Metrics, result: BacktestResult, facts: str) -> Verdict:
+def _against_benchmark(name: str, metrics: Metrics, result: BacktestResult, facts: str) -> Banner:
     """The interval is Student's for a mean, which takes the periods as independent.
 
     Bonferroni's rule widens it, or the best of twenty lucky strategies would often look clear.
     """
     frequency, count = result.periods_per_year, len(result.strategies)
     if metrics.tracking_error is None:
-        return Verdict("neutral", "One period is too few to judge by", facts)
+        return Banner("neutral", "One period is too few to judge by", facts)
     if metrics.information_ratio is None:
-        return Verdict("neutral", f"{name} moved in step with the benchmark", facts)
+        return Banner("neutral", f"{name} moved in step with the benchmark", facts)
     lead = metrics.information_ratio * metrics.tracking_error
     evidence = f"The mean return of {name} less the benchmark's was {percent(lead)} a year"
     if frequency is None:
         headline = f"{name} {'led' if lead > 0 else 'trailed'} the benchmark"
-        return Verdict("neutral", headline, f"{evidence}. {facts}")
+        return Banner("neutral", headline, f"{evidence}. {facts}")
     years = metrics.span.periods / frequency
     errors = stdtrit(metrics.span.periods - 1, 1 - 0.025 / count)
     margin = errors * metrics.tracking_error / years**0.5
@@ -162,9 +162,9 @@ def _against_benchmark(name: str, metrics: Metrics, result: BacktestResult, fact
         evidence += f", at a beta of {ratio(metrics.beta)} and an alpha of {percent(metrics.alpha)}"
     detail = f"{evidence}. {facts}"
     if lead > margin and metrics.alpha is not None and metrics.alpha <= 0:
-        return Verdict("mixed", f"{name} out-earned the benchmark only by taking more risk", detail)
+        return Banner("mixed", f"{name} out-earned the benchmark only by taking more risk", detail)
     if lead > margin:
-        return Verdict("good", f"{name} clearly out-earned the benchmark", detail)
+        return Banner("good", f"{name} clearly out-earned the benchmark", detail)
     if lead < -margin:
-        return Verdict("bad", f"{name} clearly earned less than the benchmark", detail)
-    return Verdict("mixed", f"No clear gain over the benchmark from {name}", detail)
+        return Banner("bad", f"{name} clearly earned less than the benchmark", detail)
+    return Banner("mixed", f"No clear gain over the benchmark from {name}", detail)

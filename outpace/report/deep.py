@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from outpace.report import charts, terms
 from outpace.report.charts import AMBER, BLUE, GREY, INK, TEAL, Axis, Chart, Series
 from outpace.report.document import (
+    Banner,
     Cell,
     Fold,
     Report,
@@ -15,7 +16,6 @@ from outpace.report.document import (
     Section,
     Table,
     Tile,
-    Verdict,
     bars,
     largest_first,
 )
@@ -57,7 +57,7 @@ def deep_report(request: DeepRequest, result: DeepResult) -> Report:
     )
 
 
-def _verdict(request: DeepRequest, result: DeepResult, point: FrontierPoint) -> Verdict:
+def _verdict(request: DeepRequest, result: DeepResult, point: FrontierPoint) -> Banner:
     own, lead = point.tradable.tracking_error, point.tradable.excess_return_interval
     detail = (
         f"Over {period(result.validation)}, which played no part in fitting the weights, "
@@ -69,12 +69,12 @@ def _verdict(request: DeepRequest, result: DeepResult, point: FrontierPoint) -> 
     if request.target.type == "track":
         better = own <= point.baselines.top_k.tracking_error + 1e-4
         headline = f"Tracked the index to {percent(own, 2)} a year, out of sample"
-        return Verdict("good" if better else "mixed", headline, detail)
+        return Banner("good" if better else "mixed", headline, detail)
     if lead.low > 0:
-        return Verdict("good", "A clear gain over the index, out of sample", detail)
+        return Banner("good", "A clear gain over the index, out of sample", detail)
     if lead.high < 0:
-        return Verdict("bad", "Worse than the index, out of sample", detail)
-    return Verdict("mixed", "No clear gain over the index, out of sample", detail)
+        return Banner("bad", "Worse than the index, out of sample", detail)
+    return Banner("mixed", "No clear gain over the index, out of sample", detail)
 
 
 def _range(interval: Interval) -> str:

@@ -13,7 +13,7 @@ Tone = Literal["good", "mixed", "bad", "neutral"]
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Banner:
     tone: Tone
     headline: str
     detail: str
@@ -78,7 +78,7 @@ class Report:
     kind: str
     title: str
     subtitle: str
-    verdict: Verdict
+    verdict: Banner
     basis: str
     """What the tiles were measured on."""
     tiles: Sequence[Tile]

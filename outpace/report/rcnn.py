@@ -7,7 +7,7 @@ import numpy as np
 
 from outpace.report import charts, futures, terms
 from outpace.report.charts import AMBER, BLUE, GREY, Axis, Chart
-from outpace.report.document import Cell, Report, Section, Table, Tile, Tone, Verdict
+from outpace.report.document import Banner, Cell, Report, Section, Table, Tile, Tone
 from outpace.report.rcnn_goals import glide_section, goal_section, goal_tile
 from outpace.report.rcnn_weights import holdings_section, map_section, weights_section
 from outpace.report.words import (
@@ -86,9 +86,9 @@ def _tests(result: RcnnResult) -> Tests:
     return {"Holdout: out of sample": result.holdout} | resampled if result.holdout else resampled
 
 
-def _verdict(result: RcnnResult) -> Verdict:
+def _verdict(result: RcnnResult) -> Banner:
     headline, _, detail = result.verdict.summary.partition(". ")
-    return Verdict(TONES[result.verdict.status], headline, detail)
+    return Banner(TONES[result.verdict.status], headline, detail)
 
 
 def _basis(result: RcnnResult) -> str:

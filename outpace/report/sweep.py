@@ -11,7 +11,7 @@ from pydantic import JsonValue
 
 from outpace.report import charts, terms
 from outpace.report.charts import Axis, Chart, Series
-from outpace.report.document import Block, Cell, Report, Section, Table, Tile, Tone, Verdict, folded
+from outpace.report.document import Banner, Block, Cell, Report, Section, Table, Tile, Tone, folded
 from outpace.report.rcnn import TONES, gain_cell
 from outpace.report.words import (
     MISSING,
@@ -131,18 +131,18 @@ def _settings(run: Run, without: str = "") -> str:
     return ", ".join(_setting(*each) for each in run.values.items() if each[0] != without)
 
 
-def _verdict(runs: list[Run]) -> Verdict:
+def _verdict(runs: list[Run]) -> Banner:
     counts = Counter(run.verdict for run in runs if run.verdict)
     tested = counts.total() - counts["not_tested"]
     if not counts:
-        return Verdict("bad", "No run finished", "The table of runs gives each one's error.")
+        return Banner("bad", "No run finished", "The table of runs gives each one's error.")
     if not tested:
         detail = "The figures come from what the policies were trained on, and overstate them."
-        return Verdict("neutral", "Not tested out of sample", detail)
+        return Banner("neutral", "Not tested out of sample", detail)
     clear = counts["clear_gain"]
     tone: Tone = "good" if clear == tested else "bad" if counts["worse"] == tested else "mixed"
     share = f"{clear} of {counted(tested, 'tested run')}"
-    return Verdict(
+    return Banner(
         tone,
         f"A clear gain in {share}" if clear else "No run has a clear gain",
         "A clear gain beats both the benchmark and the best constant mix, with both intervals "

@@ -16,7 +16,7 @@ from outpace.rollout.bands import band_widths
 from outpace.rollout.decision import observe, propose, settle
 from outpace.rollout.layers import LOG2_E, logistic
 from outpace.rollout.layout import HOLDING_SCALE, Architecture
-from outpace.rollout.records import Network, Scratch, calendar_width, carve_scratch
+from outpace.rollout.records import FlatNetwork, Scratch, calendar_width, carve_scratch
 
 
 class Decisions(NamedTuple):
@@ -60,7 +60,7 @@ def allocate(
 
 
 @stage
-def _blend(network: Network, scratch: Scratch) -> None:
+def _blend(network: FlatNetwork, scratch: Scratch) -> None:
     """Stays part of the way with the holdings, by the sigmoid of the last output."""
     stay = logistic(scratch.outputs[network.sizes[network.depth] - 1] * -LOG2_E)
     invested = filled(stay, 0.0)

@@ -10,7 +10,7 @@ from outpace.compute.rows import numbers
 from outpace.mandate.costs import CostRates
 from outpace.rollout import layout
 from outpace.rollout.layout import FEATURE_LIMITS, Architecture
-from outpace.rollout.records import ASSET_ROWS, Network
+from outpace.rollout.records import ASSET_ROWS, FlatNetwork
 
 
 def check_fit(network: Architecture, parameters: Any, calendar: Floats) -> None:
@@ -49,7 +49,7 @@ def asset_table(
 
 
 def shape_of(network: Architecture) -> tuple[Any, ...]:
-    """The fields of `Network` from `head` on. Numba is far slower to type a named tuple."""
+    """The fields of `FlatNetwork` from `head` on. Numba is far slower to type a named tuple."""
     region = network.region
     return (
         int(network.head),
@@ -62,6 +62,6 @@ def shape_of(network: Architecture) -> tuple[Any, ...]:
 
 
 @stage
-def as_network(parameters: Floats, sizes: Any, table: Floats, shape: Any) -> Network:
+def as_network(parameters: Floats, sizes: Any, table: Floats, shape: Any) -> FlatNetwork:
     """The kernel's view of its arguments. `shape` comes from `shape_of`."""
-    return Network(numbers(parameters), numbers(sizes), len(sizes) - 1, numbers(table), *shape)
+    return FlatNetwork(numbers(parameters), numbers(sizes), len(sizes) - 1, numbers(table), *shape)

@@ -10,19 +10,19 @@ from outpace.compute.lanes import Lanes, filled, maximum, minimum, where
 from outpace.compute.rows import Rows, skip
 from outpace.rollout.layers import LOG2_E, logistic
 from outpace.rollout.layout import LOWER, NARROWEST_BAND, UPPER
-from outpace.rollout.records import Network, Scratch, table_row
+from outpace.rollout.records import FlatNetwork, Scratch, table_row
 
 _TINY = 1e-12
 
 
 @stage
-def band_widths(network: Network, scratch: Scratch) -> Rows:
+def band_widths(network: FlatNetwork, scratch: Scratch) -> Rows:
     """The last outputs, one for each asset. `widen` turns them into the half-widths."""
     return skip(scratch.outputs, network.sizes[network.depth] - network.assets)
 
 
 @stage
-def widen(network: Network, scratch: Scratch) -> None:
+def widen(network: FlatNetwork, scratch: Scratch) -> None:
     """The widest band spans all the weights that the leverage cap allows."""
     widths, widest = band_widths(network, scratch), 1.0 + 2.0 * network.max_short
     for asset in range(network.assets):
@@ -30,7 +30,7 @@ def widen(network: Network, scratch: Scratch) -> None:
 
 
 @stage
-def widen_adjoint(network: Network, scratch: Scratch, d_scratch: Scratch) -> None:
+def widen_adjoint(network: FlatNetwork, scratch: Scratch, d_scratch: Scratch) -> None:
     widths, d_widths = band_widths(network, scratch), band_widths(network, d_scratch)
     per_widest = 1.0 / (1.0 + 2.0 * network.max_short)
     for asset in range(network.assets):
@@ -39,7 +39,7 @@ def widen_adjoint(network: Network, scratch: Scratch, d_scratch: Scratch) -> Non
 
 
 @stage
-def trade_to_bands(network: Network, scratch: Scratch, owned: Lanes) -> None:
+def trade_to_bands(network: FlatNetwork, scratch: Scratch, owned: Lanes) -> None:
     """Brings each holding to the edge of its band and its bounds, if it lies outside them.
 
     Overweights and underweights must then cancel, so the larger side moves on towards the aims.
@@ -58,7 +58,7 @@ def trade_to_bands(network: Network, scratch: Scratch, owned: Lanes) -> None:
 
 @stage
 def trade_to_bands_adjoint(
-    network: Network, scratch: Scratch, d_scratch: Scratch, owned: Lanes
+    network: FlatNetwork, scratch: Scratch, d_scratch: Scratch, owned: Lanes
 ) -> Lanes:
     """From `d_scratch.weights`, adds to the aims', widths' and holdings'. Returns `owned`'s."""
     over_scale, under_scale, per_side = _side_scales(network, scratch)
@@ -82,13 +82,13 @@ def trade_to_bands_adjoint(
 
 
 @stage
-def _bounded(network: Network, weight: Lanes, asset: int) -> Lanes:
+def _bounded(network: FlatNetwork, weight: Lanes, asset: int) -> Lanes:
     lower, upper = table_row(network, LOWER)[asset], table_row(network, UPPER)[asset]
     return minimum(maximum(weight, lower), upper)
 
 
 @stage
-def _side_scales(network: Network, scratch: Scratch) -> tuple[Lanes, Lanes, Lanes]:
+def _side_scales(network: FlatNetwork, scratch: Scratch) -> tuple[Lanes, Lanes, Lanes]:
     """The scales of the overweights and the underweights, and 1 over the larger side's total."""
     over, under = filled(scratch.clipped, _TINY), filled(scratch.clipped, _TINY)
     for asset in range(network.assets):
@@ -100,7 +100,7 @@ def _side_scales(network: Network, scratch: Scratch) -> tuple[Lanes, Lanes, Lane
 
 
 @stage
-def return_to_bands(network: Network, scratch: Scratch) -> None:
+def return_to_bands(network: FlatNetwork, scratch: Scratch) -> None:
     """The cap or a group's limit can push a weight out of its band. This undoes that.
 
     All the weights move straight towards the aims. Those are feasible, so the limits still hold.
@@ -113,7 +113,7 @@ def return_to_bands(network: Network, scratch: Scratch) -> None:
 
 
 @stage
-def return_to_bands_adjoint(network: Network, scratch: Scratch, d_scratch: Scratch) -> None:
+def return_to_bands_adjoint(network: FlatNetwork, scratch: Scratch, d_scratch: Scratch) -> None:
     """Carries `d_scratch.weights` back in place, and sets the aims' and the widths' derivatives."""
     width, size, furthest = _furthest_out(network, scratch)
     per_size, d_share = 1.0 / size, filled(size, 0.0)
@@ -129,7 +129,7 @@ def return_to_bands_adjoint(network: Network, scratch: Scratch, d_scratch: Scrat
 
 
 @stage
-def _furthest_out(network: Network, scratch: Scratch) -> tuple[Lanes, Lanes, Lanes]:
+def _furthest_out(network: FlatNetwork, scratch: Scratch) -> tuple[Lanes, Lanes, Lanes]:
     """The band's width, the offset's size and the asset, where size over width is largest.
 
     They are 1, 1 and -1 if every weight is within its band.

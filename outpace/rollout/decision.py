@@ -29,14 +29,19 @@ from outpace.rollout.layout import (
     USUAL_LEVEL,
 )
 from outpace.rollout.limits import pull_inside, pull_inside_adjoint
-from outpace.rollout.records import Network, Scratch, has_limits
+from outpace.rollout.records import FlatNetwork, Scratch, has_limits
 
 _SMALLEST_TARGET = 1e-12  # The benchmark can be ruined too.
 
 
 @stage
 def observe(
-    network: Network, date: Rows, wealth: Lanes, benchmark: Lanes, signals: Rows, scratch: Scratch
+    network: FlatNetwork,
+    date: Rows,
+    wealth: Lanes,
+    benchmark: Lanes,
+    signals: Rows,
+    scratch: Scratch,
 ) -> Lanes:
     """The paper's state (t, W, benchmark W), rescaled, and any more. Returns d gap / d wealth.
 
@@ -67,7 +72,7 @@ def _held(date: Rows, feature: int, value: Lanes) -> Lanes:
 
 
 @stage
-def propose(network: Network, scratch: Scratch, hidden_known: bool) -> None:
+def propose(network: FlatNetwork, scratch: Scratch, hidden_known: bool) -> None:
     """From the features to weights that sum to 1, before the limits."""
     feed_forward(network, scratch.units, hidden_known)
     activate(network, scratch.outputs, scratch.proposed)
@@ -75,7 +80,7 @@ def propose(network: Network, scratch: Scratch, hidden_known: bool) -> None:
 
 @stage
 def propose_adjoint(
-    network: Network, d_parameters: Rows, scratch: Scratch, d_scratch: Scratch
+    network: FlatNetwork, d_parameters: Rows, scratch: Scratch, d_scratch: Scratch
 ) -> None:
     """From `d_scratch.aims`, which `settle_adjoint` has carried back through the limits."""
     activate_adjoint(network, scratch.outputs, d_scratch.outputs, scratch.proposed, d_scratch.aims)
@@ -83,7 +88,7 @@ def propose_adjoint(
 
 
 @stage
-def settle(network: Network, scratch: Scratch, owned: Lanes) -> tuple[Lanes, Lanes]:
+def settle(network: FlatNetwork, scratch: Scratch, owned: Lanes) -> tuple[Lanes, Lanes]:
     """From the proposal to the weights to hold (3.8). `owned` is the holdings' share of the fund.
 
     Returns the short totals before the cap, of the aims and of the banded holdings.
@@ -100,7 +105,7 @@ def settle(network: Network, scratch: Scratch, owned: Lanes) -> tuple[Lanes, Lan
 
 @stage
 def settle_adjoint(
-    network: Network,
+    network: FlatNetwork,
     scratch: Scratch,
     d_scratch: Scratch,
     owned: Lanes,
@@ -122,7 +127,7 @@ def settle_adjoint(
 
 
 @stage
-def _limit(network: Network, proposed: Rows, offsets: Rows, weights: Rows) -> Lanes:
+def _limit(network: FlatNetwork, proposed: Rows, offsets: Rows, weights: Rows) -> Lanes:
     """The leverage cap, then bounds and groups. Returns the short total before the cap."""
     short = filled(proposed, 0.0)
     if network.max_short > 0:
@@ -134,7 +139,7 @@ def _limit(network: Network, proposed: Rows, offsets: Rows, weights: Rows) -> La
 
 @stage
 def _limit_adjoint(
-    network: Network, proposed: Rows, offsets: Rows, d_weights: Rows, short: Lanes
+    network: FlatNetwork, proposed: Rows, offsets: Rows, d_weights: Rows, short: Lanes
 ) -> None:
     if network.equalities >= 0:
         pull_inside_adjoint(network, offsets, d_weights)

@@ -8,7 +8,7 @@ from outpace.compute.lanes import Lanes, exp2, filled, maximum, minimum, where
 from outpace.compute.rows import Rows
 from outpace.rollout.layers import LOG2_E, POWER_LIMIT, logistic
 from outpace.rollout.layout import ALPHA_MARGIN, BOX_MARGIN, LOWER, UPPER, Head
-from outpace.rollout.records import Network, table_row
+from outpace.rollout.records import FlatNetwork, table_row
 
 _RELAXED, _SOFTMAX, _BOXED = int(Head.RELAXED), int(Head.SOFTMAX), int(Head.BOXED)
 _TINY = 1e-20
@@ -145,7 +145,7 @@ def _box_scales(
 
 
 @stage
-def activate(network: Network, outputs: Rows, weights: Rows) -> None:
+def activate(network: FlatNetwork, outputs: Rows, weights: Rows) -> None:
     """Weights that sum to 1, before the leverage cap."""
     assets = network.assets
     if network.head == _RELAXED:
@@ -161,7 +161,7 @@ def activate(network: Network, outputs: Rows, weights: Rows) -> None:
 
 @stage
 def activate_adjoint(
-    network: Network, outputs: Rows, d_outputs: Rows, weights: Rows, d_weights: Rows
+    network: FlatNetwork, outputs: Rows, d_outputs: Rows, weights: Rows, d_weights: Rows
 ) -> None:
     assets = network.assets
     if network.head == _RELAXED:

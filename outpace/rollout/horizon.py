@@ -18,7 +18,7 @@ from outpace.rollout.layout import INITIAL_WEIGHT, TOTALS, TRADED, Detail
 from outpace.rollout.money import amount_traded, drift, grow
 from outpace.rollout.records import (
     Account,
-    Network,
+    FlatNetwork,
     OutputGradients,
     Scratch,
     calendar_width,
@@ -32,7 +32,7 @@ from outpace.rollout.turnover import add_turnover
 _EVERYTHING = int(Detail.EVERYTHING)
 
 
-class Tile(NamedTuple):
+class TileArrays(NamedTuple):
     """One tile's inputs and outputs.
 
     `record` has `record_width` rows for each step. For a backward pass, its last `hidden_kept` are
@@ -51,7 +51,12 @@ class Tile(NamedTuple):
 
 @stage
 def run_forward(
-    network: Network, account: Account, tile: Tile, detail: int, sums: DateRows, memory: Rows
+    network: FlatNetwork,
+    account: Account,
+    tile: TileArrays,
+    detail: int,
+    sums: DateRows,
+    memory: Rows,
 ) -> None:
     """Equations 5.6 to 5.10: fills the wealth paths, the totals and the record."""
     scratch, totals = carve_scratch(memory, network)
@@ -85,9 +90,9 @@ def run_forward(
 
 @stage
 def run_backward(
-    network: Network,
+    network: FlatNetwork,
     account: Account,
-    tile: Tile,
+    tile: TileArrays,
     d_outputs: OutputGradients,
     d_parameters: Rows,
     memory: Rows,
@@ -130,7 +135,7 @@ def run_backward(
 
 
 @stage
-def _recall_holdings(network: Network, tile: Tile, index: int, holdings: Rows) -> None:
+def _recall_holdings(network: FlatNetwork, tile: TileArrays, index: int, holdings: Rows) -> None:
     if index:
         copy_rows(_record(tile, index - 1), holdings, network.assets)
     else:
@@ -138,17 +143,17 @@ def _recall_holdings(network: Network, tile: Tile, index: int, holdings: Rows) -
 
 
 @stage
-def _record(tile: Tile, index: int) -> Rows:
+def _record(tile: TileArrays, index: int) -> Rows:
     return skip(tile.record, index * tile.record_width)
 
 
 @stage
-def _hidden(network: Network, scratch: Scratch) -> Rows:
+def _hidden(network: FlatNetwork, scratch: Scratch) -> Rows:
     return skip(scratch.units, network.sizes[0])
 
 
 @stage
-def _kept_hidden(tile: Tile, index: int) -> Rows:
+def _kept_hidden(tile: TileArrays, index: int) -> Rows:
     return skip(_record(tile, index), tile.record_width - tile.hidden_kept)
 
 
@@ -158,7 +163,7 @@ def _at(date_rows: DateRows, date: int) -> Lanes:
 
 
 @stage
-def _inputs(network: Network, tile: Tile, index: int) -> tuple[Rows, Rows, Rows]:
+def _inputs(network: FlatNetwork, tile: TileArrays, index: int) -> tuple[Rows, Rows, Rows]:
     """The calendar's rows at the start and the end of a step, and its returns."""
     width, columns = calendar_width(network), network.assets + 1 + network.signals
     date = skip(tile.calendar, index * width)
@@ -167,7 +172,7 @@ def _inputs(network: Network, tile: Tile, index: int) -> tuple[Rows, Rows, Rows]
 
 @stage
 def _record_decision(
-    network: Network, scratch: Scratch, wealth: Lanes, step: Step, record: Rows
+    network: FlatNetwork, scratch: Scratch, wealth: Lanes, step: Step, record: Rows
 ) -> None:
     """The weights, the features, and the shares of wealth traded and paid; 0 with no money."""
     assets, features = network.assets, network.sizes[0]

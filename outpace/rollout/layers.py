@@ -11,7 +11,7 @@ from outpace.compute.lanes import Lanes, exp2, maximum, minimum
 from outpace.compute.matrices import add_outer_product, layer_matrix, multiply, transposed
 from outpace.compute.rows import Rows, skip
 from outpace.rollout.layout import GAP
-from outpace.rollout.records import Network
+from outpace.rollout.records import FlatNetwork
 
 LOG2_E = math.log2(math.e)
 
@@ -32,7 +32,7 @@ def tanh(value: Lanes) -> Lanes:
 
 
 @stage
-def feed_forward(network: Network, units: Rows, hidden_known: bool) -> None:
+def feed_forward(network: FlatNetwork, units: Rows, hidden_known: bool) -> None:
     """Equation 3.3. The last layer is linear."""
     parameters, sizes = network.parameters, network.sizes
     for layer in range(network.depth):
@@ -46,7 +46,9 @@ def feed_forward(network: Network, units: Rows, hidden_known: bool) -> None:
 
 
 @stage
-def feed_forward_adjoint(network: Network, d_parameters: Rows, units: Rows, d_units: Rows) -> None:
+def feed_forward_adjoint(
+    network: FlatNetwork, d_parameters: Rows, units: Rows, d_units: Rows
+) -> None:
     """Takes the outputs' rows of `d_units` back to the features', and adds to `d_parameters`.
 
     Of the features, only the gap depends on the policy and needs a derivative.

@@ -18,7 +18,7 @@ from outpace.rollout.arguments import as_network, cost_table, shape_of
 from outpace.rollout.cash_flow import flow_calendar, receive
 from outpace.rollout.layout import YEARS, Architecture, Head
 from outpace.rollout.money import amount_traded, drift, fees, grow, trade
-from outpace.rollout.records import ASSET_ROWS, Account, Network, Scratch, carve_scratch
+from outpace.rollout.records import ASSET_ROWS, Account, FlatNetwork, Scratch, carve_scratch
 
 HOLD, PRO_RATA = -1, -2
 """Orders that name no target: make no trade; or trade only the cash flow, in proportion."""
@@ -96,7 +96,7 @@ class Ledger:
 
 
 @stage
-def _place(network: Network, scratch: Scratch, order: int, targets: Floats) -> None:
+def _place(network: FlatNetwork, scratch: Scratch, order: int, targets: Floats) -> None:
     wanted = scratch.holdings if order == PRO_RATA else numbers(targets[order])
     copy_rows(wanted, scratch.weights, network.assets)
 

@@ -8,13 +8,13 @@ from outpace.compute.lanes import Lanes, filled, maximum, where
 from outpace.compute.rows import Rows
 from outpace.compute.vectors import dot
 from outpace.rollout.layout import ANCHOR, MATRICES, PER_FALL, PER_RISE
-from outpace.rollout.records import Network, table_row
+from outpace.rollout.records import FlatNetwork, table_row
 
 _ROUNDING = 1e-6
 
 
 @stage
-def pull_inside(network: Network, proposed: Rows, offsets: Rows, weights: Rows) -> None:
+def pull_inside(network: FlatNetwork, proposed: Rows, offsets: Rows, weights: Rows) -> None:
     """Sets `weights` to the point nearest `proposed`, towards the anchor, that meets the limits."""
     anchor = table_row(network, ANCHOR)
     for asset in range(network.assets):
@@ -26,7 +26,7 @@ def pull_inside(network: Network, proposed: Rows, offsets: Rows, weights: Rows) 
 
 
 @stage
-def pull_inside_adjoint(network: Network, offsets: Rows, d_weights: Rows) -> None:
+def pull_inside_adjoint(network: FlatNetwork, offsets: Rows, d_weights: Rows) -> None:
     """Turns `d_weights` into the derivative for the proposed weights."""
     assets, anchor = network.assets, table_row(network, ANCHOR)
     per_fall, per_rise = table_row(network, PER_FALL), table_row(network, PER_RISE)
@@ -48,7 +48,7 @@ def pull_inside_adjoint(network: Network, offsets: Rows, d_weights: Rows) -> Non
 
 
 @stage
-def _project_out_equalities(network: Network, offsets: Rows) -> None:
+def _project_out_equalities(network: FlatNetwork, offsets: Rows) -> None:
     """An orthogonal projection, and so its own adjoint."""
     for equality in range(network.equalities):
         row = table_row(network, MATRICES + equality)
@@ -58,7 +58,7 @@ def _project_out_equalities(network: Network, offsets: Rows) -> None:
 
 
 @stage
-def _tightest(network: Network, offsets: Rows) -> tuple[Lanes, Lanes]:
+def _tightest(network: FlatNetwork, offsets: Rows) -> tuple[Lanes, Lanes]:
     """The largest share of its room that any limit has used, at least 1, and that limit's number.
 
     Limits are numbered by asset, then by wall, and last is the leverage cap. The short total is
@@ -85,7 +85,7 @@ def _tighter(so_far: tuple[Lanes, Lanes], usage: Lanes, limit: int) -> tuple[Lan
 
 
 @stage
-def _cap_terms(network: Network) -> tuple[float, float]:
+def _cap_terms(network: FlatNetwork) -> tuple[float, float]:
     """The anchor's short total, and 1 over its room; 0 where bounds already settle that total."""
     anchor, short = table_row(network, ANCHOR), 0.0
     for asset in range(network.assets):

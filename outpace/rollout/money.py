@@ -4,7 +4,7 @@ from outpace.compute.jit import stage
 from outpace.compute.lanes import Lanes, filled, maximum, where
 from outpace.compute.rows import Rows
 from outpace.rollout.layout import BORROW_RATE, TRADING_RATE, YEARS
-from outpace.rollout.records import Account, Network, Scratch, table_row
+from outpace.rollout.records import Account, FlatNetwork, Scratch, table_row
 
 _NO_TRADE = 1e-6
 """As a share of wealth. A holding that is left alone pays its part of the costs, so is a sale."""
@@ -24,7 +24,9 @@ def owned_share_adjoint(owned: Lanes, cash: Lanes, d_owned: Lanes) -> tuple[Lane
 
 
 @stage
-def trade(network: Network, scratch: Scratch, wealth: Lanes, cash: Lanes) -> tuple[Lanes, Lanes]:
+def trade(
+    network: FlatNetwork, scratch: Scratch, wealth: Lanes, cash: Lanes
+) -> tuple[Lanes, Lanes]:
     """What is invested once the trades are paid for, and the price of investing one more unit.
 
     It solves invested + sum of rate |weight invested - holding wealth| = cash, with each trade on
@@ -40,7 +42,7 @@ def trade(network: Network, scratch: Scratch, wealth: Lanes, cash: Lanes) -> tup
 
 @stage
 def trade_adjoint(
-    network: Network,
+    network: FlatNetwork,
     scratch: Scratch,
     d_scratch: Scratch,
     wealth: Lanes,
@@ -59,7 +61,7 @@ def trade_adjoint(
 
 
 @stage
-def amount_traded(network: Network, scratch: Scratch, wealth: Lanes, invested: Lanes) -> Lanes:
+def amount_traded(network: FlatNetwork, scratch: Scratch, wealth: Lanes, invested: Lanes) -> Lanes:
     """Purchases plus sales."""
     total = filled(wealth, 0.0)
     for asset in range(network.assets):
@@ -70,7 +72,7 @@ def amount_traded(network: Network, scratch: Scratch, wealth: Lanes, invested: L
 
 @stage
 def _signed_rate(
-    network: Network, scratch: Scratch, asset: int, wealth: Lanes, cash: Lanes
+    network: FlatNetwork, scratch: Scratch, asset: int, wealth: Lanes, cash: Lanes
 ) -> Lanes:
     rate = table_row(network, TRADING_RATE)[asset]
     buys = (scratch.weights[asset] - _NO_TRADE) * cash > scratch.holdings[asset] * wealth
@@ -78,7 +80,7 @@ def _signed_rate(
 
 
 @stage
-def fees(network: Network, account: Account, date: Rows, weights: Rows) -> Lanes:
+def fees(network: FlatNetwork, account: Account, date: Rows, weights: Rows) -> Lanes:
     """The step's management and borrow fees, as a share of the money invested."""
     yearly = filled(weights, account.management)
     if account.pays_borrow:
@@ -90,7 +92,12 @@ def fees(network: Network, account: Account, date: Rows, weights: Rows) -> Lanes
 
 @stage
 def fees_adjoint(
-    network: Network, account: Account, date: Rows, weights: Rows, d_weights: Rows, d_fees: Lanes
+    network: FlatNetwork,
+    account: Account,
+    date: Rows,
+    weights: Rows,
+    d_weights: Rows,
+    d_fees: Lanes,
 ) -> None:
     if account.pays_borrow:
         rates = table_row(network, BORROW_RATE)
@@ -113,7 +120,9 @@ def grow_adjoint(wealth: Lanes, rate: Lanes, d_grown: Lanes) -> tuple[Lanes, Lan
 
 
 @stage
-def drift(network: Network, scratch: Scratch, returns: Rows, gross: Lanes, grown: Lanes) -> None:
+def drift(
+    network: FlatNetwork, scratch: Scratch, returns: Rows, gross: Lanes, grown: Lanes
+) -> None:
     """The weights at the end of the step; all 0 with no money. Fees are paid from all alike."""
     share = where(grown > 0.0, 1.0 / (1.0 + gross), 0.0)
     for asset in range(network.assets):
@@ -122,7 +131,7 @@ def drift(network: Network, scratch: Scratch, returns: Rows, gross: Lanes, grown
 
 @stage
 def drift_adjoint(
-    network: Network,
+    network: FlatNetwork,
     scratch: Scratch,
     d_scratch: Scratch,
     returns: Rows,

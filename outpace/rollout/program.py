@@ -8,7 +8,7 @@ from outpace.compute.rows import lane_rows, numbers, sum_rows
 from outpace.compute.vectors import clear_rows
 from outpace.compute.work_items import WorkItem, date_rows, own_memory
 from outpace.rollout.arguments import as_network
-from outpace.rollout.horizon import Tile, run_backward, run_forward
+from outpace.rollout.horizon import TileArrays, run_backward, run_forward
 from outpace.rollout.layout import Pass
 from outpace.rollout.records import Account, OutputGradients
 
@@ -41,7 +41,7 @@ def roll_tile(
     fund, paths = policy * len(tables) // policies, policy * (len(returns) // tiles) // policies
     network = as_network(parameters[policy], sizes, tables[fund], shape)
     account = Account(*rates)
-    tile = Tile(
+    tile = TileArrays(
         numbers(calendars[fund]),
         lane_rows(returns[paths * tiles + item.tile % tiles], item.lane),
         returns.shape[1],

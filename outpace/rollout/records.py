@@ -7,7 +7,7 @@ from outpace.compute.rows import Rows, skip
 from outpace.rollout.layout import FEATURE_LIMITS
 
 
-class Network(NamedTuple):
+class FlatNetwork(NamedTuple):
     """An `Architecture` and its parameters. `equalities` is -1 where there is no region."""
 
     parameters: Rows
@@ -92,7 +92,7 @@ ASSET_ROWS = 9
 
 
 @stage
-def carve_scratch(memory: Rows, network: Network) -> tuple[Scratch, Rows]:
+def carve_scratch(memory: Rows, network: FlatNetwork) -> tuple[Scratch, Rows]:
     """Lays a `Scratch` over the start of `memory`, and returns the memory that is left."""
     outputs, assets = memory, network.assets
     for layer in range(network.depth):
@@ -122,18 +122,18 @@ def carve_scratch(memory: Rows, network: Network) -> tuple[Scratch, Rows]:
 
 
 @stage
-def has_limits(network: Network) -> bool:
+def has_limits(network: FlatNetwork) -> bool:
     """Whether there is a leverage cap to apply, or a region."""
     return network.max_short > 0 or network.equalities >= 0
 
 
 @stage
-def table_row(network: Network, row: int) -> Rows:
+def table_row(network: FlatNetwork, row: int) -> Rows:
     """A row of the asset table, such as `layout.TRADING_RATE`."""
     return skip(network.table, row * network.assets)
 
 
 @stage
-def calendar_width(network: Network) -> int:
+def calendar_width(network: FlatNetwork) -> int:
     """The number of columns in a row of the calendar."""
     return int(FEATURE_LIMITS + 2 * network.sizes[0])

@@ -32,7 +32,7 @@ from outpace.rollout.money import (
 )
 from outpace.rollout.records import (
     Account,
-    Network,
+    FlatNetwork,
     Scratch,
 )
 from outpace.rollout.turnover import turnover_adjoint
@@ -53,7 +53,7 @@ class Step(NamedTuple):
 
 @stage
 def take_step(
-    network: Network,
+    network: FlatNetwork,
     account: Account,
     date: Rows,
     period: Rows,
@@ -77,7 +77,7 @@ def take_step(
 
 @stage
 def take_step_adjoint(
-    network: Network,
+    network: FlatNetwork,
     account: Account,
     date: Rows,
     period: Rows,
@@ -110,6 +110,6 @@ def take_step_adjoint(
 
 
 @stage
-def holdings_matter(network: Network, account: Account) -> int:
+def holdings_matter(network: FlatNetwork, account: Account) -> int:
     """Whether a step depends on the weights that the last one drifted to."""
     return account.pays_trading or account.counts_trades or network.banded

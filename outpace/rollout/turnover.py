@@ -4,12 +4,12 @@ from outpace.compute.jit import stage
 from outpace.compute.lanes import Lanes, filled, maximum, where
 from outpace.compute.rows import Rows
 from outpace.rollout.layout import FUNDED_YEARS, TRADED, YEARS
-from outpace.rollout.records import Network, Scratch
+from outpace.rollout.records import FlatNetwork, Scratch
 
 
 @stage
 def add_turnover(
-    network: Network, scratch: Scratch, date: Rows, owned: Lanes, cash: Lanes, totals: Rows
+    network: FlatNetwork, scratch: Scratch, date: Rows, owned: Lanes, cash: Lanes, totals: Rows
 ) -> None:
     """Adds purchases plus sales, as a share of `cash`, and the step's years if there is money.
 
@@ -25,7 +25,7 @@ def add_turnover(
 
 @stage
 def turnover_adjoint(
-    network: Network,
+    network: FlatNetwork,
     scratch: Scratch,
     d_scratch: Scratch,
     owned: Lanes,
@@ -44,7 +44,7 @@ def turnover_adjoint(
 
 
 @stage
-def _if_invested(network: Network, scratch: Scratch, cash: Lanes, value: Lanes) -> Lanes:
+def _if_invested(network: FlatNetwork, scratch: Scratch, cash: Lanes, value: Lanes) -> Lanes:
     """`value`, or 0 for a ruined fund and for a first purchase from cash."""
     held = filled(cash, 0.0)
     for asset in range(network.assets):

@@ -18,7 +18,7 @@ from app.store.datasets import install_samples
 from app.store.lookup import find
 from app.store.outlines import Outlined
 from app.store.policies import TrainedPolicy
-from app.store.tables import JobRow, PolicyRow, ResultRow, Table
+from app.store.tables import BaseRow, JobRow, PolicyRow, ResultRow
 from outpace.data.samples import EXAMPLE_JOB
 from outpace.errors import InvalidRequestError, NotFoundError, QueueFullError
 from outpace.specs.rcnn import RcnnRequest
@@ -29,7 +29,7 @@ POLICY = TrainedPolicy("policy", {}, b"weights")
 
 
 def encoded(document):
-    return results.Encoded(Outlined.of(document), None)
+    return results.PackedResult(Outlined.of(document), None)
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -68,7 +68,7 @@ def test_migrations_run_at_once_and_build_the_tables(engine):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(migrate, [engine] * 4))
     with engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), Table.metadata) == []
+        assert compare_metadata(MigrationContext.configure(connection), BaseRow.metadata) == []
 
 
 def test_each_job_is_claimed_once_and_oldest_first(do):

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from outpace.data.reading.grid import Table
+from outpace.data.reading.grid import HeadedGrid
 from outpace.data.reading.words import name_choices
 from outpace.data.remarks import Remark
 from outpace.errors import InvalidDataError
 
 
-def choose_table(tables: list[Table], wanted: str | None) -> Table:
+def choose_table(tables: list[HeadedGrid], wanted: str | None) -> HeadedGrid:
     """The table with the number, title or part of a title that is `wanted`, or the only one."""
     if not tables:
         advice = "Give a table with a row for each date; its first row must name the columns."
@@ -36,7 +36,7 @@ def choose_table(tables: list[Table], wanted: str | None) -> Table:
     return replace(table, remarks=table.remarks + (note,) * (len(tables) > 1))
 
 
-def _describe(number: int, table: Table) -> str:
+def _describe(number: int, table: HeadedGrid) -> str:
     title = table.title or ", ".join(filter(None, table.header[-1]))[:60]
     start = table.grid[:1].texts([0])[0][0][:30]
     return f'{number} "{title}" ({len(table.grid):,} rows{f" from {start}" if start else ""})'

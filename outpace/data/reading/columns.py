@@ -9,7 +9,7 @@ import numpy as np
 from outpace.data.dates import infer_frequency
 from outpace.data.reading import words
 from outpace.data.reading.date_forms import month_columns, read_dates
-from outpace.data.reading.grid import Grid, Mask, Table, matches
+from outpace.data.reading.grid import Grid, HeadedGrid, Mask, matches
 from outpace.data.reading.headers import Heading, are_fields, read_headings
 from outpace.data.reading.numbers import Kind, is_number, kinds_of
 from outpace.data.reading.rows import date_cells
@@ -42,7 +42,7 @@ class Part:
         return {at: self.headings[at].name for at in columns}
 
 
-def parts_of(table: Table, options: ReadOptions, file_name: str | None) -> Iterator[Part]:
+def parts_of(table: HeadedGrid, options: ReadOptions, file_name: str | None) -> Iterator[Part]:
     """One part for each column of dates. Only empty columns and pandas' index are in none."""
     table = _with_row_names(table)
     whole = np.asarray(table.grid[:5].test(matches, r"^-?\d+(\.0)?$").all(axis=0))
@@ -81,7 +81,7 @@ def find_column(names: dict[int, str], name: str, option: str) -> list[int]:
     raise InvalidDataError(f"{option} is {name!r}, and must be one of: {choices}.", f"/{option}")
 
 
-def _with_row_names(table: Table) -> Table:
+def _with_row_names(table: HeadedGrid) -> HeadedGrid:
     """R writes no name, and no separator, for the column of dates."""
     *names, last = table.header[-1]
     if last or not all(names) or not names or words.means_date(names[0]) or len(table.header) > 1:
@@ -90,7 +90,7 @@ def _with_row_names(table: Table) -> Table:
     return replace(table, header=[["", *names]]) if shifted else table
 
 
-def _time_columns(table: Table, whole: Mask) -> tuple[list[int], bool]:
+def _time_columns(table: HeadedGrid, whole: Mask) -> tuple[list[int], bool]:
     """The columns of dates, and whether they are the parts of one date.
 
     Where no cells look like dates, the columns of `whole` numbers may be dates or count the rows.
@@ -158,7 +158,9 @@ def _blocks(names: list[str], times: list[int], options: ReadOptions) -> list[_B
     return [(chosen, range(len(names)))]
 
 
-def _text_columns(table: Table, times: list[int], names: list[str]) -> tuple[set[int], set[int]]:
+def _text_columns(
+    table: HeadedGrid, times: list[int], names: list[str]
+) -> tuple[set[int], set[int]]:
     """The columns of words, and those that have neither cells nor a name."""
     texts, empty = set(), set()
     numeric = is_number(table.grid.sample(12).test(kinds_of)).any(axis=0)

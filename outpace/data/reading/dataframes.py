@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from outpace.data.archives import Allowance
-from outpace.data.reading.grid import Grid, Table, as_cells, as_text, require_grid_size
+from outpace.data.reading.grid import Grid, HeadedGrid, as_cells, as_text, require_grid_size
 from outpace.errors import InvalidDataError, name_some
 
 _MOST_CHARACTERS = 500_000_000
@@ -35,7 +35,7 @@ def load_parquet(content: bytes, allowance: Allowance) -> pd.DataFrame:
     return frame
 
 
-def frame_table(frame: pd.DataFrame) -> Table:
+def frame_table(frame: pd.DataFrame) -> HeadedGrid:
     """The index becomes the first columns, unless it only numbers the rows."""
     require_grid_size(*frame.shape)
     if frame.empty:
@@ -64,4 +64,4 @@ def frame_table(frame: pd.DataFrame) -> Table:
                 )
     # Rows may end at the last column of text.
     grid = Grid.of_places(as_cells(texts), np.trim_zeros(places, "b", axis=1))
-    return Table(header.texts(), replace(grid, width=header.width, floats=floats))
+    return HeadedGrid(header.texts(), replace(grid, width=header.width, floats=floats))

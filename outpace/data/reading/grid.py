@@ -146,7 +146,7 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Table:
+class HeadedGrid:
     """Rows of data under one or more rows of names. `above` are the rows over those."""
 
     header: list[list[str]]

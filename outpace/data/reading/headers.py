@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from outpace.data.reading import words
-from outpace.data.reading.grid import Table
+from outpace.data.reading.grid import HeadedGrid
 
 _UNNAMED = re.compile(r"Unnamed: \d+(_level_\d+)?")  # As pandas calls a column without a name.
 _UNIT = re.compile(r"[(\[].*[)\]]|%|[$€£¥]|(in )?(percent|pct|%)|units?|USD|EUR|GBP|JPY|CHF|")
@@ -25,7 +25,7 @@ class Heading:
     units: frozenset[str] = frozenset()  # Those that its header, a title or the file's name has.
 
 
-def read_headings(table: Table, times: Sequence[int], file_name: str | None) -> list[Heading]:
+def read_headings(table: HeadedGrid, times: Sequence[int], file_name: str | None) -> list[Heading]:
     """One for each column. `times` are the columns of dates."""
     rows = [["" if _UNNAMED.fullmatch(cell) else cell for cell in row] for row in table.header]
     stacks = [*zip(*rows, strict=True)]

@@ -9,7 +9,7 @@ from outpace.data.reading import words
 from outpace.data.reading.columns import Part, find_column, parts_of
 from outpace.data.reading.date_forms import month_columns
 from outpace.data.reading.figures import Figures, read_figures
-from outpace.data.reading.grid import Table, matches
+from outpace.data.reading.grid import HeadedGrid, matches
 from outpace.data.reading.headers import are_fields
 from outpace.data.reading.numbers import decimal_mark, read_numbers
 from outpace.data.reading.tickers import Tickers, find_tickers, label_columns, reused_tickers
@@ -21,7 +21,7 @@ from outpace.specs.data import ReadOptions
 _NO_DIVIDENDS = "These columns are not marked as adjusted, so dividends may be left out of returns"
 
 
-def read_table(table: Table, options: ReadOptions, name: str | None) -> Iterator[Figures]:
+def read_table(table: HeadedGrid, options: ReadOptions, name: str | None) -> Iterator[Figures]:
     """One result for each column of dates, with a note that names every column not read.
 
     `name` is the file's, for an asset that the table does not name.

@@ -16,7 +16,7 @@ from outpace.data.reading import words
 from outpace.data.reading.columns import Part, find_column
 from outpace.data.reading.date_forms import read_dates
 from outpace.data.reading.figures import Figures, read_values
-from outpace.data.reading.grid import Floats, Grid, Indices, Table, as_cells, matches
+from outpace.data.reading.grid import Floats, Grid, HeadedGrid, Indices, as_cells, matches
 from outpace.data.reading.headers import Heading, read_headings
 from outpace.data.reading.numbers import Kind, decimal_mark, is_number, kinds_of, read_numbers
 from outpace.data.reading.rows import date_cells
@@ -55,7 +55,7 @@ class _Columns:
     unread: list[int]
 
     @classmethod
-    def of(cls, table: Table, options: ReadOptions, file_name: str | None) -> "_Columns":
+    def of(cls, table: HeadedGrid, options: ReadOptions, file_name: str | None) -> "_Columns":
         headings, sample = read_headings(table, [], file_name), table.grid.sample(50)
         names = {at: each.name for at, each in enumerate(headings)}
         path = find_column(names, str(options.path_column), "path_column")[0]
@@ -126,7 +126,7 @@ class _Labels:
 
 
 def read_path_tables(
-    tables: Iterable[tuple[Table, str | None]], options: ReadOptions
+    tables: Iterable[tuple[HeadedGrid, str | None]], options: ReadOptions
 ) -> PathFigures:
     """From tables that all have the same columns, each with the name of its file."""
     columns, values, labels = None, np.empty((0, 0)), list[_Labels]()

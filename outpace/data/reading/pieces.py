@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from outpace.data.reading.dataframes import frame_table
 from outpace.data.reading.decoding import decode
 from outpace.data.reading.delimited import text_grid
-from outpace.data.reading.grid import Grid, Table, matches
+from outpace.data.reading.grid import Grid, HeadedGrid, matches
 
 PIECE_BYTES = 2**21
 PIECE_CELLS = 2**20
 
 
 def text_pieces(
-    content: bytes, encoding: str | None, first_table: Callable[[bytes], Table]
-) -> Iterator[Table]:
+    content: bytes, encoding: str | None, first_table: Callable[[bytes], HeadedGrid]
+) -> Iterator[HeadedGrid]:
     """Delimited text, cut at line ends. `first_table` finds the header in the first piece."""
     stop = _piece_end(content, 0)
     yield (table := first_table(content[:stop]))
@@ -32,7 +32,7 @@ def text_pieces(
         above += len(grid)
 
 
-def frame_pieces(frame: pd.DataFrame) -> Iterator[Table]:
+def frame_pieces(frame: pd.DataFrame) -> Iterator[HeadedGrid]:
     """A DataFrame, cut between its rows."""
     rows = PIECE_CELLS // max(frame.shape[1], 1) + 1
     is_numbered = not any(frame.index.names) and frame.index.dtype.kind == "i"

@@ -13,7 +13,7 @@ import numpy as np
 
 from outpace.data.reading import words
 from outpace.data.reading.date_forms import NUMERIC_DATE, is_date
-from outpace.data.reading.grid import Grid, Indices, Table, matches, require_grid_size
+from outpace.data.reading.grid import Grid, HeadedGrid, Indices, matches, require_grid_size
 from outpace.data.reading.numbers import Kind, is_number, kinds_of
 from outpace.data.reading.rows import Key, OtherRow, find_key, sort_rows
 from outpace.data.remarks import Remark
@@ -26,7 +26,7 @@ _LEFT_OUT = "These rows are not data, and were left out"
 Rows = list[OtherRow]
 
 
-def find_tables(grid: Grid, has_header: bool = True) -> list[Table]:
+def find_tables(grid: Grid, has_header: bool = True) -> list[HeadedGrid]:
     """Each table in `grid`. Without a header there is one, whose columns are numbered."""
     key, notes, titles = find_key(grid), list[Remark](), []
     if not (key and key.dated) and (top := _row_of_dates(grid)) is not None:
@@ -54,7 +54,7 @@ def find_tables(grid: Grid, has_header: bool = True) -> list[Table]:
             _require_names_in_first_row(body, key, above)
             names, body = body[:1].texts(), body[1:]
         remarks = (*notes, *_left_out(grid[left]))
-        tables.append(Table(names, body, _title(grid, over), over, remarks))
+        tables.append(HeadedGrid(names, body, _title(grid, over), over, remarks))
     return tables
 
 

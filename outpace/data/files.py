@@ -35,11 +35,6 @@ _WESTERN = (
 )
 
 
-def read_file(content: bytes, options: ReadOptions, name: str | None = None) -> Panel:
-    """Any kind of file, told by its content. `name` is the file's, and may name its asset."""
-    return read_files([File(content, name)], options)
-
-
 def read_files(
     files: Sequence[File],
     options: ReadOptions,

@@ -8,23 +8,20 @@ import numpy as np
 from outpace.report import charts, futures, terms
 from outpace.report.charts import AMBER, BLUE, GREY, Axis, Chart
 from outpace.report.document import Banner, Cell, Report, Section, Table, Tile, Tone
+from outpace.report.rcnn_gains import evidence_section, gain_cell, gain_tiles, share_cell
 from outpace.report.rcnn_goals import glide_section, goal_section, goal_tile
 from outpace.report.rcnn_weights import holdings_section, map_section, weights_section
 from outpace.report.words import (
-    MISSING,
     amount,
-    basis_points,
-    between,
     counted,
     mix,
     percent,
     period,
     ratio,
-    signed,
 )
 from outpace.specs.objectives import beta_of, target_of
 from outpace.specs.rcnn import RcnnRequest
-from outpace.specs.rcnn_result import Evaluation, Fan, Gain, Holdout, RcnnResult, VerdictStatus
+from outpace.specs.rcnn_result import Evaluation, Fan, Holdout, RcnnResult, VerdictStatus
 
 if TYPE_CHECKING:
     from outpace.policies.rcnn import RcnnPolicy
@@ -38,7 +35,6 @@ TONES: dict[VerdictStatus, Tone] = {
     "not_tested": "neutral",
 }
 
-_RIVALS = "the benchmark", "a constant mix"
 
 Tests = dict[str, Evaluation]
 """By their titles, the one to trust first."""
@@ -61,7 +57,7 @@ def rcnn_report(request: RcnnRequest, result: RcnnResult, policy: "RcnnPolicy | 
             *futures.assumptions_section(request, result),
             *goal_section(tests, result.glide_path),
             _against_benchmark(request, tests),
-            *_evidence(result),
+            *evidence_section(result),
             *([_wealth(tests, target)] if beta_of(request.objective) is None else []),
             _terminal_wealth(tests, target),
             holdings_section(request, result),
@@ -106,26 +102,9 @@ def _basis(result: RcnnResult) -> str:
     return paths[0].upper() + paths[1:]
 
 
-def _gains(result: RcnnResult) -> dict[str, tuple[Gain, Gain]]:
-    """Over the benchmark and over the constant mix, by each reading, the one to trust first."""
-    expected, holdout, gains = result.expected_gain, result.holdout, {}
-    if expected:
-        gains["Expected"] = expected.over_benchmark, expected.over_constant_mix
-    if holdout:
-        part = "paths" if result.scenario_set else "years"
-        gains[f"On the held-out {part}"] = (
-            holdout.gain_over_benchmark,
-            holdout.gain_over_constant_mix,
-        )
-    return gains
-
-
 def _tiles(result: RcnnResult) -> list[Tile]:
     test = result.holdout or result.resampled
-    if gains := _gains(result):
-        pairs = zip(_RIVALS, next(iter(gains.values())), strict=True)
-        first = [_gain_tile(f"Gain over {rival}", gain) for rival, gain in pairs]
-    else:
+    if not (first := gain_tiles(result)):
         rival = f"Benchmark {amount(test.benchmark_objective)}; lower is better"
         first = [Tile("Objective", amount(test.objective), rival)]
     return [
@@ -148,67 +127,11 @@ def _tiles(result: RcnnResult) -> list[Tile]:
     ]
 
 
-def _gain_tile(label: str, gain: Gain) -> Tile:
-    shown = gain_cell(gain)
-    return Tile(label, shown.text, shown.note and f"{gain.confidence:.0%} interval: {shown.note}")
-
-
-def gain_cell(gain: Gain) -> Cell:
-    """As the yearly fee that the gain is worth, or as a share where the result has no fee."""
-    if gain.worth_bps is None or gain.worth_bps_low is None or gain.worth_bps_high is None:
-        return _share_cell(gain)
-    worth, low, high = map(basis_points, (gain.worth_bps, gain.worth_bps_low, gain.worth_bps_high))
-    return Cell(f"{worth} bp a year", f"{low} to {high}")
-
-
-def _share_cell(gain: Gain) -> Cell:
-    if gain.low is None or gain.high is None:
-        return Cell(MISSING)
-    return Cell(signed(gain.estimate, 0), between(gain.low, gain.high, 0))
-
-
 def _glide_path(result: RcnnResult) -> list[Section]:
     if not (glide := result.glide_path):
         return []
-    cost = gain_cell(glide.gives_up), _share_cell(glide.gives_up)
+    cost = gain_cell(glide.gives_up), share_cell(glide.gives_up)
     return [glide_section(glide, result.resampled, *cost)]
-
-
-def _evidence(result: RcnnResult) -> list[Section]:
-    blocks = [*_gain_table(result), *_belief_table(result)]
-    return [Section("The evidence", "", blocks)] if blocks else []
-
-
-def _gain_table(result: RcnnResult) -> list[Table]:
-    rows: list[list[str | Cell]] = [
-        [f"{reading}, over {rival}", gain_cell(gain), _share_cell(gain)]
-        for reading, pair in _gains(result).items()
-        for rival, gain in zip(_RIVALS, pair, strict=True)
-    ]
-    note = (
-        "A gain is worth the yearly fee that would use it up. Under each figure is its 95% "
-        "interval."
-    )
-    if result.expected_gain:
-        note += " The expected gain assumes a future like the whole history"
-        note += ", but for your assumptions." if result.assumed else "."
-    return [Table("Gains", ["", "Worth", "Of the rival's objective"], rows, note)] if rows else []
-
-
-def _belief_table(result: RcnnResult) -> list[Table]:
-    if not (believed := result.resampled.believed):
-        return []
-    means = {"Differences between the assets' mean returns": believed.means}
-    shares = futures.believed_means(result.assumed, believed.means) or means
-    shares |= {
-        "Serial dependence of the returns": believed.serial_dependence,
-    }
-    for name, signal in believed.signals.items():
-        shares[f"Effect of {name} on returns"] = signal.on_returns
-        shares[f"Effect of {name} on volatility"] = signal.on_volatility
-    rows = [[name, percent(share, 0)] for name, share in shares.items()]
-    note = "Training trusts each pattern in the history only as far as chance cannot explain it."
-    return [Table("What training believed", ["", "Share"], rows, note)]
 
 
 def _origin(test: Evaluation) -> str:

@@ -12,7 +12,8 @@ from pydantic import JsonValue
 from outpace.report import charts, terms
 from outpace.report.charts import Axis, Chart, Series
 from outpace.report.document import Banner, Block, Cell, Report, Section, Table, Tile, Tone, folded
-from outpace.report.rcnn import TONES, gain_cell
+from outpace.report.rcnn import TONES
+from outpace.report.rcnn_gains import gain_cell
 from outpace.report.words import (
     MISSING,
     amount,

@@ -7,7 +7,7 @@ alone opens no gap between them and a fund that holds the same shares.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,18 +47,6 @@ class Adjustment:
     def of_columns(self, places: Sequence[int]) -> "Adjustment":
         """The adjustment of just these columns, in this order."""
         return Adjustment(self.factors[list(places)], self.powers[list(places)])
-
-
-def assume(panel: Panel, assumptions: Assumptions, columns: Sequence[str]) -> Panel:
-    """`panel`, with `columns` changed so that over all its rows they meet the assumptions.
-
-    Select the rows first; `columns` must have no gaps in them. Other columns keep their values.
-    """
-    adjustment, places = adjustment_for(panel, assumptions, columns), panel.places(columns)
-    returns = panel.returns.copy()
-    for at, place in enumerate(places):
-        returns[:, [place]] = adjustment.of_columns([at]).apply(returns[:, [place]])
-    return replace(panel, returns=returns)
 
 
 def adjustment_for(panel: Panel, assumptions: Assumptions, columns: Sequence[str]) -> Adjustment:

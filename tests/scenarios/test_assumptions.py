@@ -1,5 +1,7 @@
 """Stated returns and volatilities, from the paths that they give to the verdict."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +13,7 @@ from outpace.errors import InvalidRequestError
 from outpace.jobs import rcnn
 from outpace.jobs.source import Source
 from outpace.rcnn.problem import ControlProblem
-from outpace.scenarios.assumptions import assume
+from outpace.scenarios.assumptions import adjustment_for
 from outpace.scenarios.paths import untile
 from outpace.specs.assumptions import Assumptions
 from outpace.specs.parsing import parse
@@ -44,7 +46,8 @@ def growth(returns):
 
 def laid_on(frame, **stated):
     panel = outpace.read(frame, values="returns")
-    return assume(panel, Assumptions(**stated), panel.assets).to_frame()
+    adjustment = adjustment_for(panel, Assumptions(**stated), panel.assets)
+    return replace(panel, returns=adjustment.apply(panel.returns)).to_frame()
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
 """A simulated fund: what the rollout gives, and what an objective scores."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from torch import Tensor
+if TYPE_CHECKING:  # The kernel's layout needs the rows below, and must load without torch.
+    from torch import Tensor
 
 # Rows of `Fund.deviations`. The fund's pair comes first, and then that of holding the benchmark.
 SHORTFALL, SURPLUS = range(2)
@@ -21,10 +23,10 @@ class Fund:
         final: The last row of `wealth`. Reading this one spares the gradient the other dates.
     """
 
-    wealth: Tensor
-    benchmark: Tensor
-    deviations: Tensor
-    final: Tensor
+    wealth: "Tensor"
+    benchmark: "Tensor"
+    deviations: "Tensor"
+    final: "Tensor"
 
     @property
     def holding_the_benchmark(self) -> "Fund":

@@ -96,7 +96,7 @@ def test_refits_follow_the_holdout_unless_they_are_given(history, quick_job):
     ("changes", "cause"),
     [
         ({"refits": 3}, "8 refits or more"),
-        ({"refits": 8, "scenarios": {"type": "gbm", "assets": {"a": {"mu": 0}}}}, "no history"),
+        ({"refits": 8, "scenarios": {"type": "gbm", "assets": {"a": {"mu": 0}}}}, "Only a history"),
     ],
 )
 def test_refits_that_can_show_nothing_are_refused(changes, cause):

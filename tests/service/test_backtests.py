@@ -33,8 +33,10 @@ def test_stepping_through_the_allocation_route_gives_the_backtest(server, upload
         }
         reply = server.http.post(f"/policies/{policy}/allocations", json={"states": [state]})
         weights, invested = pd.Series(reply.json()["allocations"][0]["weights"]), wealth
+        # A trade pays on the side that it would take without costs.
+        sides = (weights * wealth > held[weights.index]) * 2 - 1
         for _ in range(6):
-            invested = wealth - 0.002 * (weights * invested - held).abs().sum()
+            invested = wealth - 0.002 * (sides * (weights * invested - held)).sum()
         held = weights * invested * (1 + rates)
         benchmark *= 1 + 0.6 * rates["stocks"] + 0.4 * rates["bonds"]
         wealths.append(held.sum())

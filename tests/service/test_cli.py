@@ -46,7 +46,7 @@ def folder(tmp_path, monkeypatch, server, history, quick_job):
 def test_the_demo_prints_a_trained_result():
     demo = in_a_process("demo")
     assert demo.returncode == 0, demo.stderr
-    assert "Out of sample" in demo.stdout
+    assert "Gains as expected after 32 refits; the rest out of sample" in demo.stdout
     assert re.search(r"\nbills +-\d+\.\d%", demo.stdout)
 
 

@@ -26,6 +26,7 @@ def test_a_data_set_arrives_as_bytes_a_form_or_json(server, history):
             "assets": ["stocks", "bonds", "bills"],
             "benchmarks": [],
             "signals": [],
+            "paths": None,
             "periods": 240,
             "start": "2000-01-31",
             "end": "2019-12-31",

@@ -52,7 +52,7 @@ def test_a_large_request_and_its_result_come_back_whole(server, data):
     reply = server.http.post("/jobs", json=request, headers={"Prefer": "wait=60"})
     job, local = reply.json(), outpace.run(request, WIDE, periods_per_year=12).result
     assert (reply.status_code, job["status"]) == (201, "succeeded")
-    assert job["request"]["strategies"]["all"] == schedule
+    assert job["request"]["strategies"]["all"] == schedule | {"rebalances_per_year": None}
     assert server.http.get(reply.headers["location"]).json() == job
     assert server.http.get("/jobs?limit=1").json()["items"] == [job]
     assert server.http.get(job["links"]["results"]).text == local.model_dump_json()

@@ -36,7 +36,8 @@ def test_a_celery_worker_gives_the_embedded_workers_result(server, cluster):
         for each, result in zip((server, api), results, strict=True)
     ]
     assert weights[0] == weights[1]
-    assert psutil.Process(api.process.pid).children() == []
+    family = psutil.Process(api.process.pid).children(recursive=True)
+    assert not [each for each in family if "worker" in each.cmdline()]
 
 
 def test_everything_survives_a_restart(tmp_path, upload, undisturbed):

@@ -78,6 +78,8 @@ def test_a_policy_is_trained_reported_and_asked_for_orders(uploaded, server):
     expect(row).to_contain_text(f"Buy {record['allocations'][0]['orders'][MARKUP]}")
 
     user.follow("Report")
+    # A frame that is still loading would dismiss the dialog.
+    expect(user.page.frame_locator("iframe").locator("h1")).to_be_visible()
     user.press("Delete")
     expect(user.page.locator("h1")).to_have_text("Jobs")
     user.was_refused(409)  # It asks again before it deletes the record of allocations.

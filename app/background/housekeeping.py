@@ -3,7 +3,7 @@
 import logging
 import time
 
-from app.store import queue, sweeps, workers
+from app.store import queue, space, sweeps, workers
 from app.store.database import Database
 from outpace.errors import DiskFullError
 
@@ -30,6 +30,8 @@ class Housekeeper:
         try:
             with self._database.begin() as session:
                 session.connection()
+                if space.disk_is_full(session):
+                    self._last_contact = 0  # The workers' grace starts only once there is room.
                 return queue.expire_leases(session) if self._leases_were_renewable() else []
         except DiskFullError:
             self._last_contact = 0  # Workers cannot write either, so this counts as an outage.
